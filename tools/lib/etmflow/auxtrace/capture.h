@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * A capture is trace and all that is needed to decode it, whatever file it came
+ * from. An input fills one in; a front end then pulls slices from it.
+ */
+#ifndef ETMF_AUXTRACE_CAPTURE_H
+#define ETMF_AUXTRACE_CAPTURE_H
+
+#include "core/frames.h"
+#include "core/message.h"
+#include "flow/losses.h"
+#include "synth/slice.h"
+
+/* Its owner keeps it, and routes and fragment data, until the capture is released. */
+struct etmf_source {
+	const char *name; /* for messages: "CPU 3", "ETM_0" */
+	struct etmf_unit unit; /* configured; STM and ITM have only unit.unsupported */
+	s32 cpu; /* -1 if unknown */
+	u8 trace_id;
+};
+
+/* How to tell whose bytes a fragment holds. */
+struct etmf_route {
+	enum etmf_framing framing;
+	/* By trace ID. The source of unframed data is in slot 0. */
+	const struct etmf_source *sources[ETMF_NR_TRACE_IDS];
+};
+
+/* Trace with no break in it. Decoding starts afresh in each. */
+struct etmf_fragment {
+	const struct etmf_route *route;
+	const u8 *data;
+	size_t size; /* may be 0 */
+	u64 file_offset;
+	u64 begin; /* moments between which it was traced; 0 and ETMF_NEVER if unknown */
+	u64 end;
+	s32 tid; /* the thread that it is known to belong to, or -1 */
+	/* Trace was lost before or after it. ETMF_GAP_TRACE_OFF if none was. */
+	u8 lost_before;
+	u8 lost_after;
+	u64 absent_bytes; /* recorded but not in the file: lost under lost_after */
+};
+
+/* The fragments of one AUX queue or one dump, oldest first. */
+struct etmf_buffer {
+	const char *name;
+	bool per_thread; /* it follows one thread from CPU to CPU, and is one stream */
+	ETMF_ARRAY(struct etmf_fragment) fragments;
+};
+
+enum etmf_order {
+	ETMF_ORDER_ANY, /* the fastest: each stream is in order, and slices have no times */
+	ETMF_ORDER_TIME, /* by timestamp if there are any, else by fragment */
+	ETMF_ORDER_SOURCE, /* by trace ID, then by buffer */
+};
+
+struct etmf_decode_opts {
+	enum etmf_order order;
+	enum etmf_engine engine;
+	bool no_checks;
+	bool cycles; /* give ETMF_MARK_CYCLES */
+	bool timeless; /* ignore timestamps */
+	bool no_memo; /* for tests: the plain walker only */
+	size_t graph_budget; /* in bytes; 0 for the default */
+	/* Fragments for which it returns false are not decoded or counted. May be NULL. */
+	bool (*wants)(void *context, const struct etmf_fragment *fragment);
+	void *wants_context;
+};
+
+/* What became of the bytes under one trace ID, over all buffers. Unframed is under its source's. */
+struct etmf_id_account {
+	u64 bytes;
+	u64 unknown_bytes; /* no source has this ID */
+	u64 unsupported_bytes;
+	u64 syncs;
+	const struct etmf_source *source; /* one that has it, or NULL */
+};
+
+struct etmf_account {
+	u64 trace_bytes; /* of the fragments begun so far, framing included */
+	u64 read_bytes; /* of those, how many have been read: for progress */
+	u64 source_bytes; /* of those, what is left without framing and padding */
+	u64 timestamp_bytes; /* of those, timestamp and cycle count packets */
+	u64 timestamps;
+	u64 zero_timestamps;
+	u64 unknown_path_instructions;
+	struct etmf_losses losses;
+	struct etmf_id_account ids[ETMF_NR_TRACE_IDS];
+};
+
+struct etmf_scheduler;
+
+/* Zero it, then set the logger and the locator and add buffers. */
+struct etmf_capture {
+	struct etmf_logger logger;
+	struct etmf_locator locator;
+	struct etmf_clock clock;
+	bool moments_are_time; /* and not just a rising number */
+	bool buffers_are_sessions; /* their timestamps cannot be compared, as in a snapshot */
+	bool data_is_mapped; /* from a file, so that pages can be dropped once read */
+	ETMF_ARRAY(struct etmf_buffer *) buffers;
+
+	struct etmf_account account;
+	struct etmf_scheduler *scheduler;
+};
+
+/* @name must outlive the capture. Returns NULL if out of memory. */
+struct etmf_buffer *etmf_capture__add_buffer(struct etmf_capture *capture, const char *name);
+int etmf_buffer__add_fragment(struct etmf_buffer *buffer, const struct etmf_fragment *fragment);
+void etmf_capture__release(struct etmf_capture *capture);
+
+int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_opts *opts);
+
+/*
+ * Returns 1 with a slice that is valid until the next call, 0 if there is none
+ * that starts before the moment @until (ETMF_NEVER for all), or -errno. Only
+ * ETMF_ORDER_TIME heeds @until. Buffers and fragments may be added between
+ * calls, as they are when perf reads a pipe.
+ */
+int etmf_capture__next(struct etmf_capture *capture, u64 until, struct etmf_slice *slice);
+
+/* The size of all fragments. */
+u64 etmf_capture__size(const struct etmf_capture *capture);
+/* Source bytes as trace bytes: framing and padding are shared out in proportion. */
+u64 etmf_account__scale(const struct etmf_account *account, u64 source_bytes);
+/* Fills in all but stats->sz. */
+void etmf_account__stats(const struct etmf_account *account, struct etmf_stats *stats);
+
+#endif /* ETMF_AUXTRACE_CAPTURE_H */

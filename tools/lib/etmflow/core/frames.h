@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* CoreSight formatter frames: 16 bytes that interleave the bytes of several sources. */
+#ifndef ETMF_CORE_FRAMES_H
+#define ETMF_CORE_FRAMES_H
+
+#include "core/types.h"
+
+#define ETMF_FRAME_SIZE 16
+#define ETMF_NR_TRACE_IDS 128
+/* Stands for the source of the bytes before the first ID in a buffer. */
+#define ETMF_ID_NOT_YET_KNOWN 0x7f
+
+enum etmf_framing {
+	ETMF_FRAMING_NONE, /* the bytes of one source */
+	ETMF_FRAMING_MEMORY, /* aligned frames, from an ETB, ETF or ETR */
+	ETMF_FRAMING_PORT, /* from a TPIU: frames with frame and half-word syncs */
+	ETMF_FRAMING_DSTREAM, /* the same, with a trailer in every 512 bytes */
+};
+
+static inline bool etmf_trace_id__is_source(unsigned int id)
+{
+	return id > 0 && id < 0x70;
+}
+
+struct etmf_deformatter {
+	enum etmf_framing framing;
+	const u8 *data;
+	size_t size;
+	size_t position;
+	u8 id; /* the current source */
+	bool aligned; /* a port's first frame sync has been seen */
+
+	/*
+	 * Where the next byte of each ID goes, or NULL to drop it. The caller sets
+	 * these, with room for the budget plus ETMF_FRAME_SIZE bytes.
+	 */
+	u8 *out[ETMF_NR_TRACE_IDS];
+	u64 dropped[ETMF_NR_TRACE_IDS];
+	u64 unaligned_bytes; /* before a port's first frame sync, and in frames that it broke */
+	u64 cut_bytes; /* of a partial frame at the end */
+};
+
+enum etmf_deformat_stop {
+	ETMF_DEFORMAT_BUDGET,
+	ETMF_DEFORMAT_BARRIER, /* data was lost here: every source must synchronise again */
+	ETMF_DEFORMAT_END,
+};
+
+/* Zeroes the rest of @deformatter. @framing is not ETMF_FRAMING_NONE. */
+void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_framing framing,
+			    const u8 *data, size_t size);
+/* Unpacks frames worth at most @budget bytes, which is a multiple of the frame size. */
+enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatter, size_t budget);
+
+#endif /* ETMF_CORE_FRAMES_H */

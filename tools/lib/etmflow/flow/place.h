@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* How a decoder learns whose code it is following. */
+#ifndef ETMF_FLOW_PLACE_H
+#define ETMF_FLOW_PLACE_H
+
+#include "core/packet.h"
+#include "core/space.h"
+
+/* A thread under one name. It never changes, so that its address identifies it. */
+struct etmf_task {
+	s32 pid; /* -1 if unknown */
+	s32 tid;
+	const char *comm; /* NULL if unknown */
+};
+
+/*
+ * A moment orders side-band records and trace: it is perf's time in
+ * nanoseconds, or any rising number where the records carry no time.
+ */
+struct etmf_whereabouts {
+	const struct etmf_unit *unit;
+	const struct etmf_context *context;
+	s32 cpu;
+	s32 tid; /* the thread to which the fragment belongs, or -1 */
+	u64 moment; /* for the thread that was running */
+	u64 code_moment; /* for its mappings and its name; never before moment */
+};
+
+/* The space and the task must outlive the capture's decoding. Neither is NULL. */
+struct etmf_place {
+	const struct etmf_space *space;
+	const struct etmf_task *task;
+	u64 task_until; /* the moment from which the CPU runs another thread, or ETMF_NEVER */
+	u64 space_until; /* the code moment from which the space or the name is another */
+};
+
+struct etmf_locator {
+	/* Returns 0 or -errno. It is asked at every change of context, so it must be quick. */
+	int (*locate)(void *context, const struct etmf_whereabouts *where,
+		      struct etmf_place *place);
+	void *context;
+};
+
+/* Turns traced timestamps into perf's time, as PERF_RECORD_TIME_CONV says. */
+struct etmf_clock {
+	bool is_kernel_time; /* otherwise timestamps only order the trace */
+	bool is_short; /* the counter wraps, as cycles and mask say */
+	u16 shift;
+	u32 mult; /* 0 if timestamps are nanoseconds already */
+	u64 zero;
+	u64 cycles;
+	u64 mask;
+};
+
+static inline u64 etmf_clock__convert(const struct etmf_clock *clock, u64 ticks)
+{
+	u64 low;
+
+	if (!clock->is_kernel_time || !clock->mult)
+		return ticks;
+	if (clock->is_short)
+		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
+	low = ticks & (((u64)1 << clock->shift) - 1);
+	return clock->zero + (ticks >> clock->shift) * clock->mult +
+	       (low * clock->mult >> clock->shift);
+}
+
+#endif /* ETMF_FLOW_PLACE_H */

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * The engine's output, as its consumers see it.
+ *
+ * A block is straight-line code and the way out of it. A step is one pass
+ * through a block, with its branch taken or not. A run is the steps that one
+ * packet stands for. The engine logs only run ids, so a consumer does its work
+ * once for each distinct run and keeps the result under the id.
+ *
+ * Every step is complete in itself: an indirect branch has a block for each of
+ * its targets, and an exception one for each place, number and vector.
+ */
+#ifndef ETMF_FLOW_RUNS_H
+#define ETMF_FLOW_RUNS_H
+
+#include "core/space.h"
+
+#define ETMF_MAX_RUN_STEPS 24
+
+enum etmf_block_flags {
+	ETMF_BLOCK_CONDITIONAL = 1 << 0,
+	/* Where it went is known. If not, a gap follows each taken step. */
+	ETMF_BLOCK_HAS_TARGET = 1 << 1,
+	/* An exception ends it, at the return address. It may have no instructions. */
+	ETMF_BLOCK_EXCEPTION = 1 << 2,
+	/* An exception return to the instruction after an SVC. */
+	ETMF_BLOCK_ENDS_SYSCALL = 1 << 3,
+
+	/* The rest are the engine's own. */
+	ETMF_BLOCK_TAKES_ATOM = 1 << 4,
+	ETMF_BLOCK_MAY_FALL_THROUGH = 1 << 5,
+	ETMF_BLOCK_UNDEFINED = 1 << 6,
+	ETMF_BLOCK_CONFIRMED = 1 << 7,
+};
+
+struct etmf_block {
+	u64 start;
+	u64 target;
+	u32 size; /* in bytes */
+	u32 instructions;
+	u32 region;
+	u32 target_region; /* 0 if the target is unknown or unmapped */
+	u32 next[2]; /* the block after a step, by outcome; 0 until it is needed */
+	u32 run[2]; /* the run that is just one step, likewise */
+	u32 row;
+	u16 exception_number;
+	u8 exception_kind; /* enum etmf_exception_kind */
+	u8 kind; /* enum etmf_branch_kind; none under ETMF_BLOCK_EXCEPTION */
+	u8 isa; /* enum etmf_isa */
+	u8 target_isa;
+	u8 last_size; /* of the last instruction */
+	u8 flags;
+};
+
+/* A mapping, as run at one exception level. Region 0 has no image. */
+struct etmf_region {
+	struct etmf_mapping mapping;
+	u8 el;
+	u8 dialect; /* the engine's: which instructions get an atom */
+};
+
+struct etmf_run {
+	u32 block; /* the first */
+	u32 instructions;
+	u32 outcomes; /* one bit for each step, the first in bit 0 */
+	u8 nr_steps;
+	u8 nr_branches; /* steps that are taken and have a target, exceptions too */
+
+	/* For the return stack. */
+	u8 leftover; /* an atom packet for the atoms not yet followed, or 0 */
+	u8 nr_calls;
+	u32 calls[2];
+};
+
+/* Indexed by id. They move as they grow, so keep no pointer past one slice. */
+struct etmf_tables {
+	ETMF_ARRAY(struct etmf_block) blocks;
+	ETMF_ARRAY(struct etmf_run) runs; /* run 0 has no steps, and is logged often */
+	ETMF_ARRAY(struct etmf_region) regions;
+};
+
+/* A word of the log is a run id, under the number of trace bytes that it came from. */
+#define ETMF_RUN_ID_BITS 28
+
+static inline u32 etmf_word__run(u32 word)
+{
+	return word & ((1U << ETMF_RUN_ID_BITS) - 1);
+}
+
+/* A step is a block id above one bit: the branch, or the exception, was taken. */
+static inline const struct etmf_block *etmf_step__block(const struct etmf_tables *tables, u32 step)
+{
+	return &tables->blocks.at[step >> 1];
+}
+
+static inline bool etmf_step__taken(u32 step)
+{
+	return step & 1;
+}
+
+/* Lists the steps of a run and returns how many there are. */
+static inline unsigned int etmf_run__steps(const struct etmf_tables *tables, u32 id,
+					   u32 steps[ETMF_MAX_RUN_STEPS])
+{
+	const struct etmf_run *run = &tables->runs.at[id];
+	u32 block = run->block;
+
+	for (unsigned int i = 0; i < run->nr_steps; i++) {
+		u32 taken = run->outcomes >> i & 1;
+
+		steps[i] = block << 1 | taken;
+		block = tables->blocks.at[block].next[taken];
+	}
+	return run->nr_steps;
+}
+
+/* The address of the last instruction; of the first that did not run, if none did. */
+static inline u64 etmf_block__last(const struct etmf_block *block)
+{
+	return block->start + block->size - block->last_size;
+}
+
+/* The address of instruction @index, counted from 0. T32 code is read to find it. */
+u64 etmf_block__instruction(const struct etmf_tables *tables, const struct etmf_block *block,
+			    u32 index);
+
+/* Rare events, which stand between the runs. */
+enum etmf_mark_type {
+	ETMF_MARK_NONE,
+	ETMF_MARK_GAP,
+	ETMF_MARK_CONTEXT, /* another task or exception level follows */
+	ETMF_MARK_TIME, /* value is the timestamp of what came before */
+	ETMF_MARK_CYCLES, /* value is the count */
+	ETMF_MARK_TRANSACTION, /* value is an enum etmf_transaction */
+	/* Every id is about to be given out anew: settle, and drop what is kept by id. */
+	ETMF_MARK_FORGET,
+};
+
+struct etmf_mark {
+	u32 position; /* in the log: this many words come before it */
+	u8 type;
+	u8 cause; /* enum etmf_gap_cause */
+	u8 el; /* of a context */
+	bool final; /* the gap is the end of the stream */
+	u64 value; /* of a gap: the address, or 0 */
+	u32 instructions; /* of a gap: so many ran on an unknown path */
+	union {
+		const struct etmf_image *image; /* of a gap, or NULL */
+		const struct etmf_task *task; /* of a context */
+	};
+};
+
+#endif /* ETMF_FLOW_RUNS_H */

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What the session asks of each kind of input. */
+#ifndef ETMF_INPUT_INPUT_H
+#define ETMF_INPUT_INPUT_H
+
+#include "auxtrace/capture.h"
+
+/* A file that the user named: --image FILE[@ADDR]. */
+struct etmf_user_image {
+	char *path;
+	u64 address; /* or ETMF_LINK_ADDRESS */
+};
+
+struct etmf_input_config {
+	struct etmf_session_opts opts;
+	ETMF_ARRAY(struct etmf_user_image) images;
+	u32 regs[ETMF_NR_REGISTERS];
+	u32 regs_given; /* a bit for each */
+	bool trust_timestamps; /* --itrace=T: they are kernel time, whatever the metadata says */
+};
+
+struct etmf_input {
+	const char *path;
+	const u8 *data; /* the file, mapped; NULL for a folder */
+	size_t size;
+	const struct etmf_input_config *config;
+	struct etmf_capture *capture; /* its logger is set */
+
+	/* Set by the reader. */
+	const char *event_modifiers; /* as in perf's event names: "u", "k"; NULL for none */
+	bool has_cpu_column; /* perf script shows the CPU by default */
+	bool has_time_column;
+	void *state;
+	void (*release)(void *state); /* called after the capture's, even if reading failed */
+};
+
+/* Each fills in input->capture. On failure it gives a message and returns -errno. */
+int etmf_perf_data__read(struct etmf_input *input);
+int etmf_snapshot__read(struct etmf_input *input);
+int etmf_raw_dump__read(struct etmf_input *input);
+
+bool etmf_perf_data__recognise(const u8 *data, size_t size);
+
+#endif /* ETMF_INPUT_INPUT_H */

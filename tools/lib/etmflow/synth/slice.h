@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A slice is what consumers are fed: runs of one thread on one CPU, then perhaps a mark. */
+#ifndef ETMF_SYNTH_SLICE_H
+#define ETMF_SYNTH_SLICE_H
+
+#include "flow/place.h"
+#include "flow/runs.h"
+
+struct etmf_slice {
+	const struct etmf_tables *tables;
+	const u32 *words;
+	size_t nr_words; /* may be 0 */
+	const struct etmf_task *task; /* never NULL */
+	/* Counted from 0. The slices of a stream follow on from each other. */
+	u32 stream;
+	s32 cpu; /* -1 if unknown */
+	u8 trace_id;
+	u8 el;
+
+	/* The first step, if it is the first of the stream or since a gap; else 0. */
+	u32 first_step;
+	/* Under a gap, the step before it, if there was one since the last gap; else 0. */
+	u32 last_step;
+	struct etmf_mark mark;
+
+	/* The rest is set in ordered decoding only. Times in a stream never go back. */
+	enum etmf_time_kind time_kind; /* of end_time; all earlier times are interpolated */
+	u64 start_time;
+	u64 end_time;
+	u64 instructions; /* set if end_time is not start_time */
+	u64 moment; /* of its start: for ordering against side-band records */
+};
+
+/* The time at which @done of the slice's instructions had run. */
+static inline u64 etmf_slice__time(const struct etmf_slice *slice, u64 done)
+{
+	u64 span = slice->end_time - slice->start_time;
+
+	if (!span || done >= slice->instructions)
+		return slice->end_time;
+	return slice->start_time + (u64)((double)span * (double)done / (double)slice->instructions);
+}
+
+#endif /* ETMF_SYNTH_SLICE_H */
