@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What a front end tells the user when decoding ends: what was lost, why, and the cure. */
+#ifndef ETMF_AUXTRACE_SUMMARY_H
+#define ETMF_AUXTRACE_SUMMARY_H
+
+#include "auxtrace/capture.h"
+#include "synth/itrace.h"
+
+/* What only the front end knows. */
+struct etmf_outcome {
+	bool any_instructions; /* a slice has had a first_step */
+	bool any_samples;
+	const struct etmf_itrace *itrace; /* the samples that were asked for, or NULL */
+	u64 instructions; /* for the message when there was no sample; 0 if not counted */
+	bool in_full; /* list every binary, and not just the worst */
+};
+
+enum etmf_verdict {
+	ETMF_VERDICT_CLEAN,
+	ETMF_VERDICT_LOSSY,
+	ETMF_VERDICT_NOTHING, /* no instruction was decoded, or none gave a sample */
+};
+
+/*
+ * Gives the capture's logger one message of several lines: a warning if trace
+ * was lost, an error with a diagnosis if nothing came of it, none if it is clean.
+ */
+enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,
+					  const struct etmf_outcome *outcome);
+
+#endif /* ETMF_AUXTRACE_SUMMARY_H */
