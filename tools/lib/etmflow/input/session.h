@@ -3,6 +3,7 @@
 #ifndef ETMF_INPUT_SESSION_H
 #define ETMF_INPUT_SESSION_H
 
+#include "input/file.h"
 #include "input/input.h"
 #include "synth/events.h"
 
@@ -18,7 +19,9 @@ struct etmf_session {
 	struct etmf_input input;
 	struct etmf_capture capture;
 	struct etmf_event_cursor cursor;
+	struct etmf_file file;
 	bool loaded;
+	bool started; /* by the public interface */
 	int error; /* a failure is final */
 };
 

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Lists packets, one to a line: file offset, trace ID, bytes and meaning. No image is needed. */
+#ifndef ETMF_AUXTRACE_DUMP_H
+#define ETMF_AUXTRACE_DUMP_H
+
+#include <stdio.h>
+
+#include "auxtrace/capture.h"
+
+/* Listing adds to these. */
+struct etmf_dump_totals {
+	u64 packets; /* good ones */
+	u64 bad_packets;
+	u64 unlisted_bytes; /* not synchronised, or of an unknown or unsupported source */
+};
+
+/* These return 0 or -errno. @totals may be NULL. */
+int etmf_fragment__dump(const struct etmf_fragment *fragment, FILE *out,
+			struct etmf_dump_totals *totals);
+/* Every fragment of every buffer, each under a heading. The capture need not be started. */
+int etmf_capture__dump(const struct etmf_capture *capture, FILE *out,
+		       struct etmf_dump_totals *totals);
+
+#endif /* ETMF_AUXTRACE_DUMP_H */

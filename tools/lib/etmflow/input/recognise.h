@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A raw dump has no magic number, so it is told from other files by elimination. */
+#ifndef ETMF_INPUT_RECOGNISE_H
+#define ETMF_INPUT_RECOGNISE_H
+
+#include "core/types.h"
+
+#define ETMF_SNAPSHOT_INDEX "snapshot.ini"
+
+bool etmf_is_snapshot_index(const char *path);
+/* Returns what to say after the file's name ("is empty"), or NULL if it may be a raw dump. */
+const char *etmf_why_not_trace(const u8 *data, size_t size);
+
+#endif /* ETMF_INPUT_RECOGNISE_H */

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "input/elf.h"
+#include "input/user_images.h"
+
+struct placing {
+	struct etmf_user_images *images;
+	const struct etmf_logger *logger;
+	struct etmf_user_file *file;
+	u64 address;
+};
+
+static int add_mapping(const struct placing *placing, u64 start, u64 offset, u64 size)
+{
+	struct etmf_image *image = &placing->file->image;
+	struct etmf_mapping mapping = { start, start + size, offset, image };
+
+	if (mapping.end < start)
+		return etmf_fail(placing->logger, -ERANGE,
+				 "%s: at 0x%llx it runs past the end of the address space",
+				 image->name, (unsigned long long)start);
+	if (start >> 63)
+		image->kernel = true;
+	if (etmf_array__push(&placing->images->mappings, mapping))
+		return etmf_fail(placing->logger, -ENOMEM, "out of memory");
+	return 0;
+}
+
+static int need_address(const struct placing *placing, const char *reason)
+{
+	const char *path = placing->file->image.name;
+
+	return etmf_fail(placing->logger, -EINVAL,
+			 "%s %s, so say where it was loaded: --image %s@ADDRESS", path, reason,
+			 path);
+}
+
+static int place_segments(const struct placing *placing, const struct etmf_elf *elf)
+{
+	const char *path = placing->file->image.name;
+	struct etmf_elf_extent text;
+	u64 bias = 0;
+	int err = 0;
+
+	if (!etmf_elf__is_arm(elf))
+		return etmf_fail(placing->logger, -ENOEXEC,
+				 "%s is not Arm code (ELF machine %u): pass the target's file",
+				 path, elf->machine);
+	if (etmf_elf__section(elf, ".text", &text) && !text.size && text.executable)
+		return etmf_fail(
+			placing->logger, -ENOEXEC,
+			"%s holds no code, as with a separate debug file: pass the program", path);
+	if (!elf->segments.nr) {
+		/* A kernel module or an object file. */
+		if (!etmf_elf__section(elf, ".text", &text))
+			return etmf_fail(placing->logger, -ENOEXEC,
+					 "%s has no load segments and no .text section", path);
+		if (placing->address == ETMF_LINK_ADDRESS)
+			return need_address(placing, "has no load segments");
+		return add_mapping(placing, placing->address, text.offset, text.size);
+	}
+
+	if (placing->address != ETMF_LINK_ADDRESS)
+		bias = placing->address - elf->segments.at[0].address;
+	etmf_array__for_each(segment, &elf->segments)
+		err = err   ?:
+			      add_mapping(placing, segment->address + bias, segment->offset,
+					  segment->size);
+	return err;
+}
+
+static int place_elf(const struct placing *placing)
+{
+	struct etmf_image *image = &placing->file->image;
+	struct etmf_elf elf;
+	int err = etmf_elf__open(&elf, image->data, image->size);
+
+	if (err)
+		return etmf_fail(placing->logger, err, "%s is a damaged ELF file", image->name);
+	image->symbols.elf_path = image->name;
+	placing->file->machine = elf.machine;
+	err = place_segments(placing, &elf);
+	etmf_elf__close(&elf);
+	return err;
+}
+
+static int add_file(struct etmf_user_images *images, const struct etmf_logger *logger,
+		    const char *path, u64 address, bool kernel)
+{
+	struct etmf_user_file *file = &images->files.at[images->files.nr++];
+	struct placing placing = { images, logger, file, address };
+	int err;
+
+	*file = (struct etmf_user_file){};
+	err = etmf_file__map(&file->file, path);
+	if (err)
+		return etmf_fail(logger, err, "%s: %s", path,
+				 err == -ENODEV ? "not a regular file" : strerror(-err));
+	if (!file->file.size)
+		return etmf_fail(logger, -ENODATA, "%s is empty", path);
+	file->image = (struct etmf_image){
+		.name = path,
+		.kernel = kernel,
+		.state = ETMF_IMAGE_READY,
+		.data = file->file.data,
+		.size = file->file.size,
+		.cure = "pass the file that ran, and where it was loaded: --image FILE@ADDRESS",
+	};
+	if (etmf_elf__recognise(file->file.data, file->file.size))
+		return place_elf(&placing);
+	if (address == ETMF_LINK_ADDRESS)
+		return need_address(&placing, "is not an ELF file");
+	return add_mapping(&placing, address, 0, file->file.size);
+}
+
+int etmf_user_images__open(struct etmf_user_images *images, const struct etmf_input *input,
+			   bool with_vmlinux)
+{
+	const struct etmf_logger *logger = &input->capture->logger;
+	const struct etmf_input_config *config = input->config;
+	int err = 0;
+
+	*images = (struct etmf_user_images){};
+	/* Mappings point at the files, which therefore must not move. */
+	if (etmf_array__reserve(&images->files, config->images.nr + 1))
+		return etmf_fail(logger, -ENOMEM, "out of memory");
+	if (with_vmlinux && config->opts.vmlinux)
+		err = add_file(images, logger, config->opts.vmlinux, ETMF_LINK_ADDRESS, true);
+	etmf_array__for_each(image, &config->images)
+		err = err ?: add_file(images, logger, image->path, image->address, false);
+	return err;
+}
+
+int etmf_user_images__lay(const struct etmf_user_images *images, struct etmf_space *space)
+{
+	int err = 0;
+
+	etmf_array__for_each(mapping, &images->mappings)
+		err = err ?: etmf_space__map(space, mapping);
+	return err;
+}
+
+void etmf_user_images__release(struct etmf_user_images *images)
+{
+	etmf_array__for_each(file, &images->files)
+		etmf_file__unmap(&file->file);
+	free(images->files.at);
+	free(images->mappings.at);
+	*images = (struct etmf_user_images){};
+}

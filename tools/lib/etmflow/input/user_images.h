@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The files that the user named with --image, as images and mappings. */
+#ifndef ETMF_INPUT_USER_IMAGES_H
+#define ETMF_INPUT_USER_IMAGES_H
+
+#include "input/file.h"
+#include "input/input.h"
+
+struct etmf_user_file {
+	struct etmf_file file;
+	struct etmf_image image;
+	u16 machine; /* of an ELF file, or 0 */
+};
+
+/* A zeroed one is empty. */
+struct etmf_user_images {
+	ETMF_ARRAY(struct etmf_user_file) files;
+	ETMF_ARRAY(struct etmf_mapping) mappings; /* a later one covers an earlier one */
+};
+
+/*
+ * Opens the images of @input's configuration; first its vmlinux too, at the link
+ * address, if @with_vmlinux. On failure gives a message and returns -errno.
+ * Release @images either way.
+ */
+int etmf_user_images__open(struct etmf_user_images *images, const struct etmf_input *input,
+			   bool with_vmlinux);
+/* Lays them over what @space holds. Returns 0 or -ENOMEM. */
+int etmf_user_images__lay(const struct etmf_user_images *images, struct etmf_space *space);
+void etmf_user_images__release(struct etmf_user_images *images);
+
+#endif /* ETMF_INPUT_USER_IMAGES_H */
