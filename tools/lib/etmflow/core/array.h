@@ -24,8 +24,8 @@ int etmf_array__grow(void *items, size_t *room, size_t wanted, size_t item_size)
 	(etmf_array__reserve(array, (array)->nr + 1) ?: \
 		 ((array)->at[(array)->nr++] = (__VA_ARGS__), 0))
 
-#define etmf_array__for_each(item, array)                                                          \
-	for (__typeof__((array)->at) item = (array)->at; item && item < (array)->at + (array)->nr; \
-	     item++)
+#define etmf_array__for_each(item, array)                  \
+	for (__typeof__(*(array)->at) *item = (array)->at; \
+	     item && item < (array)->at + (array)->nr; item++)
 
 #endif /* ETMF_CORE_ARRAY_H */
