@@ -1,27 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0
+#
+# "make help" lists the targets.
+
 O ?= build
 CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
 LIB := tools/lib/etmflow
 COMMAND := tools/tracing/etmflow
+SELFTESTS := tools/testing/selftests/etmflow
+TESTING := tools/testing/coresight
 
-ALL_CFLAGS = -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	-I$(LIB) -I$(LIB)/include $(CFLAGS)
-LIB_LIBS := -lopencsd_c_api -lelf -lzstd -linih -ltraceevent
-LIB_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(LIB)/*/*.c))
-COMMAND_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(COMMAND)/*.c))
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean FORCE
+all:
 
-all: $(O)/lib/libetmflow.a $(if $(COMMAND_OBJECTS),$(O)/bin/etmflow)
+ifeq ($(V),1)
+Q :=
+say = @mkdir -p $(@D)
+else
+Q := @
+say = @mkdir -p $(@D) && printf '  %-7s %s\n' $(1) $@
+endif
 
-$(O)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+# Targets that install packages go on in a second make, which sees what was installed.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+install_packages = $(Q)scripts/packages install $(1)
 
-$(O)/lib/libetmflow.a: $(LIB_OBJECTS)
-	@mkdir -p $(@D)
-	rm -f $@ && $(AR) rcs $@ $^
+include scripts/build.mk
+include $(SELFTESTS)/Makefile.mk
+-include tools/perf/Makefile.mk
 
-$(O)/bin/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS) -liberty -ljansson
+clean:
+	rm -rf $(O)
 
--include $(LIB_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)
+-include $(shell find $(O)/obj -name '*.d' 2> /dev/null)
