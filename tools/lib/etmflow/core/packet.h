@@ -82,5 +82,7 @@ size_t etmf_find_async(const u8 *bytes, size_t size);
 
 /* Returns how many atoms an atom packet's @header holds, and the atoms. */
 unsigned int etmf_atoms__unpack(u8 header, u32 *atoms);
+/* Returns the header for these atoms, or 0. Every part of an atom packet has one. */
+u8 etmf_atoms__pack(u32 atoms, unsigned int count);
 
 #endif /* ETMF_CORE_PACKET_H */
