@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* What a front end may ask of one sample. */
+#include "synth/sampler.h"
+
+const u8 *etmf_sample__code(const struct etmf_sample *sample)
+{
+	const struct etmf_region *region;
+	u64 available;
+	const u8 *code;
+
+	if (!sample->at.size || !sample->at.from_region)
+		return NULL;
+	region = &sample->slice->tables->regions.at[sample->at.from_region];
+	code = etmf_mapping__read(&region->mapping, sample->at.from, &available);
+	return code && available >= sample->at.size ? code : NULL;
+}
+
+const char *etmf_sample__error(const struct etmf_sample *sample)
+{
+	static const char *const texts[ETMF_GAP_SLOTS] = {
+		[ETMF_GAP_NO_SYNC] = "Trace skipped up to the next sync",
+		[ETMF_GAP_OVERFLOW] = "Overflow",
+		[ETMF_GAP_TRUNCATED] = "Lost trace data",
+		[ETMF_GAP_MISSING_IMAGE] = "Failed to get instruction",
+		[ETMF_GAP_WRONG_IMAGE] = "Trace doesn't match instruction",
+		[ETMF_GAP_UNKNOWN_ID] = "Unknown trace ID",
+		[ETMF_GAP_BAD_PACKET] = "Bad packet",
+		[ETMF_GAP_UNSUPPORTED] = "Unsupported trace",
+		[ETMF_GAP_UNKNOWN_PATH] = "Instructions ran on an unknown path",
+	};
+
+	return texts[sample->slice->mark.cause % ETMF_GAP_SLOTS] ?: "Trace is off";
+}

@@ -1,0 +1,633 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "synth/history.h"
+#include "synth/period.h"
+#include "synth/sampler.h"
+#include "synth/threads.h"
+
+/* A sample of another event is written by an interrupt handler, which takes branches of its own. */
+#define HANDLER_BRANCHES 1024
+
+struct ipc {
+	u64 instructions;
+	u64 cycles;
+};
+
+/* The last step of a stream, in a form that outlives its ids. */
+struct tail {
+	u64 start;
+	u64 end;
+	struct etmf_branch last; /* its last instruction, with the flags of the way out */
+	bool branched;
+};
+
+struct stream {
+	const struct etmf_tables *tables;
+	const struct etmf_task *task;
+	s32 cpu;
+	u64 serial; /* of its last slice */
+	struct etmf_period period;
+	u64 instructions; /* before the current slice */
+	u64 sampled; /* of the stream's instructions, those that samples stand for */
+	u64 counted; /* likewise, those that are past having their cycles counted */
+	struct ipc total, reported[ETMF_SAMPLE_ERROR];
+	u32 tail_run; /* newer than tail, if not 0 */
+	struct tail tail;
+	u32 transaction_flag;
+	struct etmf_history *history;
+	struct etmf_thread_stack *thread;
+};
+
+struct etmf_sampler {
+	struct etmf_sampler_opts opts;
+	bool periodic;
+	bool follows_calls;
+	u32 branch_filter;
+	u32 history_size;
+	u64 to_skip;
+	u64 serial;
+	ETMF_ARRAY(struct stream) streams;
+	struct etmf_thread_stacks stacks;
+
+	/* Where in the current slice it is. */
+	struct stream *stream;
+	struct etmf_sample sample;
+	size_t word;
+	u32 steps[ETMF_MAX_RUN_STEPS];
+	unsigned int step;
+	u64 done; /* instructions before the step */
+	u64 due; /* the position of the next periodic sample */
+
+	struct etmf_frame callchain[ETMF_ITRACE_MAX_DEPTH];
+	struct etmf_branch branches[];
+};
+
+static void set_time(struct etmf_sample *sample, u64 position)
+{
+	const struct etmf_slice *slice = sample->slice;
+
+	if (slice->time_kind == ETMF_TIME_UNKNOWN)
+		return;
+	sample->time = etmf_slice__time(slice, position);
+	sample->time_kind = slice->instructions && position >= slice->instructions ?
+				    slice->time_kind :
+				    ETMF_TIME_INTERPOLATED;
+}
+
+/* Delivers sampler->sample, which happened once @position instructions of the slice had run. */
+static always_inline int deliver(struct etmf_sampler *sampler, enum etmf_sample_type type,
+				 u64 period, u64 position)
+{
+	struct etmf_sample *sample = &sampler->sample;
+	struct stream *stream = sampler->stream;
+
+	sample->type = type;
+	sample->period = period;
+	sample->at.flags |= stream->transaction_flag;
+	set_time(sample, position);
+	if (unlikely(stream->total.cycles)) {
+		struct ipc *reported = &stream->reported[type];
+
+		sample->ipc_instructions = stream->total.instructions - reported->instructions;
+		sample->ipc_cycles = stream->total.cycles - reported->cycles;
+		*reported = stream->total;
+	}
+	if (stream->thread)
+		sample->depth = (u32)stream->thread->stack.frames.nr;
+	if (unlikely(sampler->to_skip)) {
+		sampler->to_skip--;
+		return 0;
+	}
+	return sampler->opts.deliver(sampler->opts.context, sample);
+}
+
+static always_inline int deliver_branch(struct etmf_sampler *sampler)
+{
+	if (!(sampler->sample.at.flags & sampler->branch_filter))
+		return 0;
+	return deliver(sampler, ETMF_SAMPLE_BRANCH, 1, sampler->done);
+}
+
+static void describe_step(const struct etmf_tables *tables, u32 step, struct tail *tail)
+{
+	const struct etmf_block *block = etmf_step__block(tables, step);
+	struct etmf_branch branch;
+	/* perf flags a conditional branch whether or not it was taken. */
+	bool is_branch = etmf_branch__of_step(tables, step | 1, &branch);
+
+	*tail = (struct tail){
+		.start = block->start,
+		.end = block->start + block->size,
+		.last.from = etmf_block__last(block),
+		.last.from_region = block->region,
+		.last.size = block->last_size,
+		.last.flags = is_branch ? branch.flags : 0,
+		.branched = is_branch && etmf_step__taken(step),
+	};
+}
+
+static void describe_run(const struct etmf_tables *tables, u32 run, struct tail *tail)
+{
+	u32 steps[ETMF_MAX_RUN_STEPS];
+	unsigned int nr = etmf_run__steps(tables, run, steps);
+
+	if (nr)
+		describe_step(tables, steps[nr - 1], tail);
+}
+
+/* The last run with steps among the first @nr_words of a slice, or 0. */
+static u32 last_run(const struct etmf_slice *slice, size_t nr_words)
+{
+	while (nr_words--) {
+		u32 run = etmf_word__run(slice->words[nr_words]);
+
+		if (slice->tables->runs.at[run].nr_steps)
+			return run;
+	}
+	return 0;
+}
+
+static const struct tail *tail_of(struct stream *stream)
+{
+	if (stream->tail_run)
+		describe_run(stream->tables, stream->tail_run, &stream->tail);
+	stream->tail_run = 0;
+	return &stream->tail;
+}
+
+/* The flags of the branch that led to the current step. */
+static u32 entry_flags(struct etmf_sampler *sampler)
+{
+	const struct etmf_slice *slice = sampler->sample.slice;
+	struct tail before = *tail_of(sampler->stream);
+
+	if (sampler->step)
+		describe_step(slice->tables, sampler->steps[sampler->step - 1], &before);
+	else
+		describe_run(slice->tables, last_run(slice, sampler->word), &before);
+	return before.last.flags;
+}
+
+/* The branches before the current step, less the newest @omit. */
+static void attach_branch_stack(struct etmf_sampler *sampler, u32 omit)
+{
+	const struct etmf_slice *slice = sampler->sample.slice;
+	struct etmf_branch_list list = {
+		.at = sampler->branches,
+		.room = sampler->opts.itrace.last_branch_size + omit,
+	};
+
+	if (!sampler->opts.itrace.last_branch)
+		return;
+	etmf_branch_list__add_steps(&list, slice->tables, sampler->steps, sampler->step);
+	etmf_branch_list__add_words(&list, slice->tables, slice->words, sampler->word);
+	etmf_history__read(sampler->stream->history, slice->tables, &list);
+	omit = (u32)min_u64(omit, list.nr);
+	sampler->sample.branch_stack = list.at + omit;
+	sampler->sample.nr_branches = list.nr - omit;
+}
+
+static u32 make_callchain(struct etmf_sampler *sampler, const struct etmf_thread_stack *thread,
+			  size_t depth, u64 address, u32 region)
+{
+	sampler->callchain[0] = (struct etmf_frame){ .address = address, .region = region };
+	if (!thread)
+		return 1;
+	return 1 + etmf_callstack__unwind(&thread->stack, depth, sampler->callchain + 1,
+					  sampler->opts.itrace.callchain_size - 1);
+}
+
+static void attach_callchain(struct etmf_sampler *sampler)
+{
+	const struct etmf_thread_stack *thread = sampler->stream->thread;
+	struct etmf_sample *sample = &sampler->sample;
+
+	if (!sampler->opts.itrace.callchain)
+		return;
+	sample->callchain = sampler->callchain;
+	sample->nr_frames = make_callchain(sampler, thread, thread ? thread->stack.frames.nr : 0,
+					   sample->at.from, sample->at.from_region);
+}
+
+static void detach_stacks(struct etmf_sample *sample)
+{
+	sample->nr_frames = 0;
+	sample->nr_branches = 0;
+}
+
+/* Ends a period at @position, with the instruction in sampler->sample. */
+static int end_period(struct etmf_sampler *sampler, u64 position)
+{
+	struct stream *stream = sampler->stream;
+	u64 instructions = stream->instructions + position - stream->sampled;
+	u64 cycles = stream->total.cycles - stream->reported[ETMF_SAMPLE_CYCLES].cycles;
+	int err = 0;
+
+	stream->sampled += instructions;
+	attach_callchain(sampler);
+	if (sampler->opts.itrace.instructions)
+		err = deliver(sampler, ETMF_SAMPLE_INSTRUCTION, instructions, position);
+	if (!err && sampler->opts.itrace.cycles && cycles)
+		err = deliver(sampler, ETMF_SAMPLE_CYCLES, cycles, position);
+	return err;
+}
+
+/* Takes the samples that are due in the current step. */
+static noinline int sample_block(struct etmf_sampler *sampler, const struct etmf_block *block)
+{
+	const struct etmf_slice *slice = sampler->sample.slice;
+	struct etmf_period *period = &sampler->stream->period;
+	struct etmf_branch *at = &sampler->sample.at;
+	int err = 0;
+
+	*at = (struct etmf_branch){ .from_region = block->region, .flags = entry_flags(sampler) };
+	attach_branch_stack(sampler, 0);
+	while (!err && sampler->due <= sampler->done + block->instructions) {
+		u32 index = (u32)(sampler->due - sampler->done - 1);
+
+		at->from = etmf_block__instruction(slice->tables, block, index);
+		if (index + 1 == block->instructions)
+			at->size = (u8)(block->start + block->size - at->from);
+		else
+			at->size = (u8)(etmf_block__instruction(slice->tables, block, index + 1) -
+					at->from);
+		err = end_period(sampler, sampler->due);
+		if (slice->time_kind != ETMF_TIME_UNKNOWN)
+			etmf_period__restart(period, etmf_slice__time(slice, sampler->due));
+		sampler->due = etmf_period__due(period, slice, sampler->due, 0);
+	}
+	detach_stacks(&sampler->sample);
+	return err;
+}
+
+static always_inline int follow_run(struct etmf_sampler *sampler, const struct etmf_tables *tables,
+				    u32 run)
+{
+	unsigned int nr_steps = etmf_run__steps(tables, run, sampler->steps);
+	int err = 0;
+
+	for (unsigned int i = 0; i < nr_steps && !err; i++) {
+		u32 step = sampler->steps[i];
+		const struct etmf_block *block = etmf_step__block(tables, step);
+
+		if (unlikely(sampler->due <= sampler->done + block->instructions)) {
+			sampler->step = i;
+			err = sample_block(sampler, block);
+		}
+		sampler->done += block->instructions;
+		if (!etmf_step__taken(step) || err)
+			continue;
+		if (sampler->follows_calls)
+			err = etmf_callstack__follow(&sampler->stream->thread->stack, block);
+		if (sampler->branch_filter && !err &&
+		    etmf_branch__of_step(tables, step, &sampler->sample.at))
+			err = deliver_branch(sampler);
+	}
+	return err;
+}
+
+/* Passes over the runs that end before the next sample. Returns the word at which it stopped. */
+static size_t skip_runs(struct etmf_sampler *sampler, const struct etmf_slice *slice, size_t word)
+{
+	const struct etmf_run *runs = slice->tables->runs.at;
+	u64 left = sampler->due - sampler->done;
+
+	for (; word < slice->nr_words; word++) {
+		u32 instructions = runs[etmf_word__run(slice->words[word])].instructions;
+
+		if (instructions >= left)
+			break;
+		left -= instructions;
+	}
+	sampler->done = sampler->due - left;
+	return word;
+}
+
+static int follow_words(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	bool sparse = !sampler->branch_filter && !sampler->follows_calls;
+	struct stream *stream = sampler->stream;
+
+	sampler->due = ETMF_NEVER;
+	if (sampler->periodic)
+		sampler->due = etmf_period__due(&stream->period, slice, 0,
+						stream->instructions - stream->sampled);
+	for (size_t word = 0;; word++) {
+		int err;
+
+		if (sparse)
+			word = skip_runs(sampler, slice, word);
+		if (word == slice->nr_words)
+			break;
+		sampler->word = word;
+		err = follow_run(sampler, slice->tables, etmf_word__run(slice->words[word]));
+		if (err)
+			return err;
+	}
+	stream->tail_run = last_run(slice, slice->nr_words) ?: stream->tail_run;
+	sampler->word = slice->nr_words;
+	sampler->step = 0;
+	return 0;
+}
+
+/* What came before a gap is dropped only here, since a sample of another event may still need it. */
+static int begin_trace(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	struct stream *stream = sampler->stream;
+
+	if (stream->history)
+		etmf_history__clear(stream->history);
+	stream->counted = stream->instructions;
+	stream->tail_run = 0;
+	stream->tail = (struct tail){ .last.flags = ETMF_FLAG_BRANCH | ETMF_FLAG_TRACE_BEGIN };
+	etmf_branch__begin(slice->tables, slice->first_step, &sampler->sample.at);
+	return deliver_branch(sampler);
+}
+
+/* As in perf, a last sample carries the branches that would otherwise be lost in the gap. */
+static int sample_remainder(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	struct stream *stream = sampler->stream;
+	const struct tail *tail = tail_of(stream);
+	struct etmf_branch end;
+	int err;
+
+	if (!sampler->periodic || !sampler->opts.itrace.last_branch ||
+	    stream->instructions + sampler->done == stream->sampled)
+		return 0;
+	sampler->sample.at = tail->last;
+	if (!slice->mark.final) {
+		etmf_branch__end(slice->tables, slice->last_step, &end);
+		sampler->sample.at.flags = end.flags;
+	}
+	attach_branch_stack(sampler, tail->branched);
+	err = end_period(sampler, sampler->done);
+	detach_stacks(&sampler->sample);
+	return err;
+}
+
+static bool is_error(const struct etmf_itrace *itrace, enum etmf_gap_cause cause)
+{
+	return itrace->errors && cause != ETMF_GAP_TRACE_OFF &&
+	       !(cause == ETMF_GAP_OVERFLOW && itrace->hide_overflows) &&
+	       !(cause == ETMF_GAP_TRUNCATED && itrace->hide_lost_data);
+}
+
+static int end_trace(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	struct etmf_sample *sample = &sampler->sample;
+	int err = slice->last_step ? sample_remainder(sampler, slice) : 0;
+
+	if (!err && slice->last_step && !slice->mark.final) {
+		etmf_branch__end(slice->tables, slice->last_step, &sample->at);
+		err = deliver_branch(sampler);
+	}
+	sampler->stream->transaction_flag = 0;
+	etmf_thread_stacks__mark(&sampler->stacks, slice);
+	if (err || !is_error(&sampler->opts.itrace, slice->mark.cause))
+		return err;
+
+	*sample = (struct etmf_sample){
+		.type = ETMF_SAMPLE_ERROR,
+		.slice = slice,
+		.at.from = slice->mark.value,
+	};
+	set_time(sample, sampler->done);
+	return sampler->opts.deliver(sampler->opts.context, sample);
+}
+
+static int mark_transaction(struct etmf_sampler *sampler, enum etmf_transaction what)
+{
+	const struct tail *tail = tail_of(sampler->stream);
+
+	sampler->stream->transaction_flag = what == ETMF_TRANSACTION_START ? ETMF_FLAG_IN_TX : 0;
+	if (!sampler->opts.itrace.transactions)
+		return 0;
+	sampler->sample.at = tail->last;
+	sampler->sample.at.flags = what == ETMF_TRANSACTION_FAIL ? ETMF_FLAG_TX_ABORT : 0;
+	attach_branch_stack(sampler, 0);
+	attach_callchain(sampler);
+	return deliver(sampler, ETMF_SAMPLE_TRANSACTION, 1, sampler->done);
+}
+
+static void count_cycles(struct stream *stream, u64 instructions, u64 cycles)
+{
+	stream->total.instructions += instructions - stream->counted;
+	stream->total.cycles += cycles;
+	stream->counted = instructions;
+}
+
+static int follow_mark(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	struct stream *stream = sampler->stream;
+
+	switch (slice->mark.type) {
+	case ETMF_MARK_GAP:
+		return end_trace(sampler, slice);
+	case ETMF_MARK_TRANSACTION:
+		return mark_transaction(sampler, (enum etmf_transaction)slice->mark.value);
+	case ETMF_MARK_CYCLES:
+		count_cycles(stream, stream->instructions + sampler->done, slice->mark.value);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static void forget_stream_ids(struct stream *stream)
+{
+	tail_of(stream);
+	stream->tail.last.from_region = 0;
+	if (stream->history)
+		etmf_history__forget_ids(stream->history, stream->tables);
+}
+
+static void forget_ids(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	etmf_array__for_each(stream, &sampler->streams)
+		if (stream->tables == slice->tables)
+			forget_stream_ids(stream);
+	etmf_thread_stacks__mark(&sampler->stacks, slice);
+}
+
+static int enter_stream(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	struct stream *stream;
+
+	while (sampler->streams.nr <= slice->stream) {
+		struct stream fresh = { .cpu = -1 };
+
+		etmf_period__init(&fresh.period, &sampler->opts.itrace, sampler->opts.clock);
+		if (etmf_array__push(&sampler->streams, fresh))
+			return -ENOMEM;
+	}
+	stream = sampler->stream = &sampler->streams.at[slice->stream];
+	if (stream->tables && stream->tables != slice->tables)
+		forget_stream_ids(stream);
+	stream->tables = slice->tables;
+	if (sampler->history_size && !stream->history) {
+		stream->history = etmf_history__new(sampler->history_size);
+		if (!stream->history)
+			return -ENOMEM;
+	}
+	if (!slice->nr_words && !slice->first_step)
+		return 0;
+
+	stream->task = slice->task;
+	stream->cpu = slice->cpu;
+	stream->serial = ++sampler->serial;
+	if (sampler->follows_calls) {
+		stream->thread = etmf_thread_stacks__enter(&sampler->stacks, slice, stream->thread);
+		if (!stream->thread)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int etmf_sampler__feed(struct etmf_sampler *sampler, const struct etmf_slice *slice)
+{
+	int err = enter_stream(sampler, slice);
+
+	sampler->sample = (struct etmf_sample){ .slice = slice };
+	sampler->done = 0;
+	if (!err && slice->first_step)
+		err = begin_trace(sampler, slice);
+	err = err ?: follow_words(sampler, slice);
+	err = err ?: follow_mark(sampler, slice);
+	if (err)
+		return err;
+
+	sampler->stream->instructions += sampler->done;
+	if (sampler->stream->history)
+		etmf_history__append(sampler->stream->history, slice->tables, slice->words,
+				     slice->nr_words);
+	if (slice->mark.type == ETMF_MARK_FORGET)
+		forget_ids(sampler, slice);
+	return 0;
+}
+
+/* The stream that last ran the sample's thread. */
+static struct stream *stream_of(struct etmf_sampler *sampler,
+				const struct etmf_foreign_sample *sample)
+{
+	struct stream *found = NULL;
+
+	etmf_array__for_each(stream, &sampler->streams) {
+		if (!stream->task || (stream->task->tid != -1 && stream->task->tid != sample->tid))
+			continue;
+		if (sample->cpu != -1 && stream->cpu != -1 && stream->cpu != sample->cpu)
+			continue;
+		if (!found || stream->serial > found->serial)
+			found = stream;
+	}
+	return found;
+}
+
+static void complete_callchain(struct etmf_sampler *sampler, struct stream *stream,
+			       struct etmf_foreign_sample *sample)
+{
+	size_t depth = 0;
+
+	if (stream && !etmf_callstack__interrupted(&stream->thread->stack, sample->ip, &depth)) {
+		const struct tail *tail = tail_of(stream);
+
+		if (sample->ip >= tail->start && sample->ip <= tail->end && !tail->branched)
+			depth = stream->thread->stack.frames.nr;
+	}
+	sample->callchain = sampler->callchain;
+	sample->nr_frames =
+		make_callchain(sampler, stream ? stream->thread : NULL, depth, sample->ip, 0);
+}
+
+static void complete_branch_stack(struct etmf_sampler *sampler, struct stream *stream,
+				  struct etmf_foreign_sample *sample)
+{
+	struct etmf_branch_list list = { .at = sampler->branches, .room = sampler->history_size };
+	u64 end = tail_of(stream)->end;
+
+	etmf_history__read(stream->history, stream->tables, &list);
+	for (u32 i = 0; i < list.nr; i++) {
+		/* The code from this branch's target ran as far as the next branch. */
+		bool ran = i || !stream->tail.branched;
+
+		if (list.at[i].to == sample->ip ||
+		    (ran && list.at[i].to < sample->ip && sample->ip <= end)) {
+			sample->branch_stack = list.at + i;
+			sample->nr_branches =
+				(u32)min_u64(list.nr - i, sampler->opts.itrace.last_branch_size);
+			break;
+		}
+		end = list.at[i].from + list.at[i].size;
+	}
+	etmf_history__clear(stream->history);
+}
+
+void etmf_sampler__complete(struct etmf_sampler *sampler, struct etmf_foreign_sample *sample)
+{
+	struct stream *stream = stream_of(sampler, sample);
+
+	sample->nr_frames = 0;
+	sample->nr_branches = 0;
+	if (sampler->opts.itrace.add_callchain)
+		complete_callchain(sampler, stream, sample);
+	if (sampler->opts.itrace.add_last_branch && stream)
+		complete_branch_stack(sampler, stream, sample);
+}
+
+static u32 branch_filter(const struct etmf_itrace *itrace)
+{
+	u32 filter = 0;
+
+	/* As for Intel PT, leaving the trace is a kind of call, and entering it a return. */
+	if (itrace->calls)
+		filter |= ETMF_FLAG_CALL | ETMF_FLAG_TRACE_END;
+	if (itrace->returns)
+		filter |= ETMF_FLAG_RETURN | ETMF_FLAG_TRACE_BEGIN;
+	return itrace->branches ? filter ?: ETMF_FLAG_BRANCH : 0;
+}
+
+struct etmf_sampler *etmf_sampler__new(const struct etmf_sampler_opts *opts)
+{
+	const struct etmf_itrace *itrace = &opts->itrace;
+	struct etmf_sampler *sampler;
+	u32 history_size = 0;
+
+	if (itrace->add_last_branch)
+		history_size = itrace->last_branch_size + HANDLER_BRANCHES;
+	else if (itrace->last_branch)
+		history_size = itrace->last_branch_size + 1;
+
+	sampler = calloc(1, sizeof(*sampler) + history_size * sizeof(sampler->branches[0]));
+	if (!sampler)
+		return NULL;
+	sampler->opts = *opts;
+	sampler->periodic = itrace->instructions || itrace->cycles;
+	sampler->follows_calls = opts->depth || itrace->callchain || itrace->add_callchain;
+	sampler->branch_filter = branch_filter(itrace);
+	sampler->history_size = history_size;
+	sampler->to_skip = itrace->initial_skip;
+	return sampler;
+}
+
+void etmf_sampler__free(struct etmf_sampler *sampler)
+{
+	if (!sampler)
+		return;
+	etmf_array__for_each(stream, &sampler->streams)
+		free(stream->history);
+	free(sampler->streams.at);
+	etmf_thread_stacks__release(&sampler->stacks);
+	free(sampler);
+}
+
+u64 etmf_sampler__instructions(const struct etmf_sampler *sampler)
+{
+	u64 instructions = 0;
+
+	etmf_array__for_each(stream, &sampler->streams)
+		instructions += stream->instructions;
+	return instructions;
+}
