@@ -1,0 +1,491 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "auxtrace/summary.h"
+#include "core/text.h"
+#include "core/util.h"
+
+#define SHORT_LIST 8
+#define SYMFS_CURE "pass the target's files with --symfs DIR"
+
+/* One entry of the summary: a cause, or one binary under a cause. */
+struct row {
+	enum etmf_gap_cause cause;
+	const struct etmf_image_loss *binary;
+	u64 bytes;
+	u64 gaps;
+	size_t order;
+};
+
+struct summary {
+	const struct etmf_capture *capture;
+	const struct etmf_account *account;
+	const struct etmf_outcome *outcome;
+	struct etmf_stats stats;
+	ETMF_ARRAY(struct row) rows;
+	u64 lost_bytes;
+	u64 gaps;
+	u64 syncs;
+	FILE *out;
+};
+
+static const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void put_name(FILE *out, const char *name)
+{
+	char *copy = strdup(name);
+
+	if (copy)
+		etmf_text__neutralise(copy);
+	fputs(copy ?: "?", out);
+	free(copy);
+}
+
+/* Neither end is rounded to: "100%" means all of it. */
+static void put_share(const struct summary *summary, u64 bytes, int width)
+{
+	u64 total = summary->stats.trace_bytes;
+	double share = total ? 100.0 * (double)bytes / (double)total : 0;
+
+	if (!bytes)
+		fprintf(summary->out, "%*s", width, "-");
+	else if (share < 1)
+		fprintf(summary->out, "%*s", width, "<1%");
+	else if (share > 99 && bytes < total)
+		fprintf(summary->out, "%*s", width, ">99%");
+	else
+		fprintf(summary->out, "%*.0f%%", width ? width - 1 : 0, share);
+}
+
+static const struct etmf_source *first_route_source(const struct etmf_buffer *buffer,
+						    unsigned int id)
+{
+	const struct etmf_route *previous = NULL;
+
+	etmf_array__for_each(fragment, &buffer->fragments) {
+		if (fragment->route != previous && fragment->route->sources[id])
+			return fragment->route->sources[id];
+		previous = fragment->route;
+	}
+	return NULL;
+}
+
+static const struct etmf_source *source_with_id(const struct etmf_capture *capture, unsigned int id)
+{
+	etmf_array__for_each(buffer, &capture->buffers) {
+		const struct etmf_source *source = first_route_source(*buffer, id);
+
+		if (source)
+			return source;
+	}
+	return NULL;
+}
+
+/* Each of the describe functions writes what happened, and returns the cure or NULL. */
+
+static const char *describe_unknown_ids(const struct summary *summary)
+{
+	const char *separator = " ";
+
+	fputs("trace IDs that no source has: found", summary->out);
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		u64 bytes = summary->account->ids[id].unknown_bytes;
+
+		if (!bytes)
+			continue;
+		fprintf(summary->out, "%s0x%02x (%" PRIu64 " byte%s)", separator, id, bytes,
+			plural(bytes));
+		separator = ", ";
+	}
+	fputs("; expected", summary->out);
+	separator = " ";
+	for (unsigned int id = 1; id < ETMF_NR_TRACE_IDS; id++) {
+		if (!source_with_id(summary->capture, id))
+			continue;
+		fprintf(summary->out, "%s0x%02x", separator, id);
+		separator = ", ";
+	}
+	if (*separator == ' ')
+		fputs(" none", summary->out);
+	return "check each source's trace ID (TRCTRACEIDR), and that no other source shares the sink";
+}
+
+static const char *describe_unsupported(const struct summary *summary)
+{
+	const char *separator = ": ";
+
+	fputs("unsupported streams were skipped", summary->out);
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		const struct etmf_id_account *account = &summary->account->ids[id];
+
+		if (!account->unsupported_bytes || !account->source)
+			continue;
+		fputs(separator, summary->out);
+		put_name(summary->out, account->source->name);
+		fprintf(summary->out, " (ID 0x%02x, %s)", id,
+			account->source->unit.unsupported ?: "unknown protocol");
+		separator = ", ";
+	}
+	return "only instruction trace is decoded: turn the rest off to leave it more room";
+}
+
+static const char *describe_no_sync(const struct summary *summary, const struct row *row)
+{
+	bool any = false;
+
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		const struct etmf_id_account *account = &summary->account->ids[id];
+		u64 bytes = account->bytes -
+			    min_u64(account->bytes,
+				    account->unknown_bytes + account->unsupported_bytes);
+
+		if (!bytes || account->syncs || !account->source)
+			continue;
+		fprintf(summary->out, "%sID 0x%02x has %" PRIu64 " byte%s", any ? ", " : "", id,
+			bytes, plural(bytes));
+		any = true;
+	}
+	if (any)
+		fputs(" but no A-sync", summary->out);
+	if (!any || summary->syncs)
+		fprintf(summary->out, "%s%" PRIu64 " byte%s came before the first A-sync%s",
+			any ? "; in all " : "", row->bytes, plural(row->bytes),
+			any ? "" : " of a buffer");
+	return "make A-syncs more frequent (TRCSYNCPR, or syncfreq in sysfs), or use a larger buffer";
+}
+
+static const char *describe_unknown_path(const struct summary *summary, const struct row *row)
+{
+	u64 instructions = summary->account->unknown_path_instructions;
+
+	fprintf(summary->out, "the trace does not give the path in %" PRIu64 " place%s", row->gaps,
+		plural(row->gaps));
+	if (instructions)
+		fprintf(summary->out, " (%" PRIu64 " instruction%s)", instructions,
+			plural(instructions));
+	return "record without Q elements and without the return stack (TRCCONFIGR.QE and RS)";
+}
+
+static const char *describe_mismatch(const struct summary *summary, const struct row *row)
+{
+	const struct etmf_image_loss *loss = row->binary;
+
+	fprintf(summary->out, "does not match the trace: %" PRIu64 " disagreement%s", row->gaps,
+		plural(row->gaps));
+	if (loss->mismatch_sites)
+		fprintf(summary->out, " at %u address%s", loss->mismatch_sites,
+			loss->mismatch_sites == 1 ? "" : "es");
+	fprintf(summary->out, ", first at 0x%" PRIx64, loss->first_address);
+	if (loss->first_mismatch)
+		fprintf(summary->out, " (%s)", loss->first_mismatch);
+	if (loss->image && loss->image->kernel)
+		return "the kernel patches its own code: use a copy of its memory (perf record --kcore)";
+	return "pass the very file that ran, with --symfs DIR or --image FILE";
+}
+
+static const char *describe_binary(const struct summary *summary, const struct row *row)
+{
+	const struct etmf_image *image = row->binary->image;
+
+	if (!image && row->cause == ETMF_GAP_MISSING_IMAGE) {
+		fprintf(summary->out,
+			"code at addresses where no image is mapped, first 0x%" PRIx64,
+			row->binary->first_address);
+		return "name its file with --image FILE[@ADDR], or the kernel's with --vmlinux FILE";
+	}
+	put_name(summary->out, image ? image->name : "[unknown]");
+	fputs(": ", summary->out);
+	if (!image || (image->state == ETMF_IMAGE_READY && row->cause == ETMF_GAP_WRONG_IMAGE))
+		return describe_mismatch(summary, row);
+
+	if (image->state == ETMF_IMAGE_READY)
+		fprintf(summary->out, "has no code at 0x%" PRIx64, row->binary->first_address);
+	else
+		fputs(image->state == ETMF_IMAGE_WRONG ? "not the file that ran" : "missing",
+		      summary->out);
+	if (image->problem) {
+		fputs(" (", summary->out);
+		put_name(summary->out, image->problem);
+		fputc(')', summary->out);
+	}
+	return image->cure ?: SYMFS_CURE;
+}
+
+static const char *describe(const struct summary *summary, const struct row *row)
+{
+	if (row->binary)
+		return describe_binary(summary, row);
+	switch (row->cause) {
+	case ETMF_GAP_NO_SYNC:
+		return describe_no_sync(summary, row);
+	case ETMF_GAP_OVERFLOW:
+		fprintf(summary->out, "the trace unit or its buffer overflowed %" PRIu64 " time%s",
+			row->gaps, plural(row->gaps));
+		return "trace less (address filters, no cycle counts), or use a larger AUX buffer: perf record -m,64M";
+	case ETMF_GAP_TRUNCATED:
+		fprintf(summary->out, "the trace was cut short in %" PRIu64 " place%s",
+			max_u64(row->gaps, 1), plural(max_u64(row->gaps, 1)));
+		return "if the file is whole, record with a larger AUX buffer: perf record -m,64M";
+	case ETMF_GAP_UNKNOWN_ID:
+		return describe_unknown_ids(summary);
+	case ETMF_GAP_BAD_PACKET:
+		fprintf(summary->out, "%" PRIu64 " bad packet%s, and what followed up to an A-sync",
+			row->gaps, plural(row->gaps));
+		return "the data is damaged or the ID registers are wrong: `etmflow dump` shows where";
+	case ETMF_GAP_UNSUPPORTED:
+		return describe_unsupported(summary);
+	case ETMF_GAP_UNKNOWN_PATH:
+		return describe_unknown_path(summary, row);
+	default:
+		fputs("code that is missing or wrong", summary->out);
+		return SYMFS_CURE;
+	}
+}
+
+static int add_row(struct summary *summary, struct row row)
+{
+	if (!row.bytes && !row.gaps)
+		return 0;
+	row.order = summary->rows.nr;
+	return etmf_array__push(&summary->rows, row);
+}
+
+/* Returns 1 if any binary has a loss under @cause, 0 if none has, or -ENOMEM. */
+static int add_binary_rows(struct summary *summary, enum etmf_gap_cause cause)
+{
+	size_t before = summary->rows.nr;
+
+	etmf_array__for_each(binary, &summary->account->losses.images) {
+		const struct etmf_loss *loss =
+			cause == ETMF_GAP_WRONG_IMAGE ? &binary->wrong : &binary->missing;
+		u64 bytes = etmf_account__scale(summary->account, loss->bytes);
+		int err = add_row(summary, (struct row){ cause, binary, bytes, loss->gaps, 0 });
+
+		if (err)
+			return err;
+	}
+	/* A lone binary has the cause's own figure, so that rounding cannot set them apart. */
+	if (summary->rows.nr == before + 1)
+		summary->rows.at[before].bytes = summary->stats.lost_bytes[cause];
+	return summary->rows.nr > before;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	if (a->bytes != b->bytes)
+		return a->bytes > b->bytes ? -1 : 1;
+	return a->order < b->order ? -1 : 1;
+}
+
+static int collect_rows(struct summary *summary)
+{
+	for (unsigned int cause = ETMF_GAP_TRACE_OFF + 1; cause < ETMF_GAP_SLOTS; cause++) {
+		struct row row = { .cause = cause,
+				   .bytes = summary->stats.lost_bytes[cause],
+				   .gaps = summary->stats.gaps[cause] };
+		int found = 0;
+
+		if (cause == ETMF_GAP_MISSING_IMAGE || cause == ETMF_GAP_WRONG_IMAGE)
+			found = add_binary_rows(summary, cause);
+		if (!found)
+			found = add_row(summary, row);
+		if (found < 0)
+			return found;
+	}
+	if (summary->rows.nr)
+		qsort(summary->rows.at, summary->rows.nr, sizeof(struct row), compare_rows);
+	return 0;
+}
+
+static void put_rows(const struct summary *summary)
+{
+	size_t binaries = 0;
+	u64 unlisted_bytes = 0;
+
+	etmf_array__for_each(row, &summary->rows) {
+		const char *cure;
+
+		if (row->binary && !summary->outcome->in_full && ++binaries > SHORT_LIST) {
+			unlisted_bytes += row->bytes;
+			continue;
+		}
+		fputc('\n', summary->out);
+		put_share(summary, row->bytes, 5);
+		fputs("  ", summary->out);
+		cure = describe(summary, row);
+		fputs("\n       ", summary->out);
+		put_name(summary->out, cure);
+	}
+	if (binaries > SHORT_LIST) {
+		fputc('\n', summary->out);
+		put_share(summary, unlisted_bytes, 5);
+		fprintf(summary->out, "  %zu more, which `etmflow stats` lists",
+			binaries - SHORT_LIST);
+	}
+}
+
+static void put_loss(const struct summary *summary)
+{
+	if (!summary->lost_bytes) {
+		fprintf(summary->out, "the trace has %" PRIu64 " gap%s", summary->gaps,
+			plural(summary->gaps));
+		return;
+	}
+	put_share(summary, summary->lost_bytes, 0);
+	fprintf(summary->out, " of the trace was not decoded (%" PRIu64 " of %" PRIu64 " bytes)",
+		summary->lost_bytes, summary->stats.trace_bytes);
+}
+
+/* Returns ETMF_GAP_TRACE_OFF if no loss explains why there are no instructions. */
+static enum etmf_gap_cause main_obstacle(const struct summary *summary)
+{
+	/* Trace that reached an address got past every other obstacle. */
+	etmf_array__for_each(row, &summary->rows)
+		if (row->cause == ETMF_GAP_MISSING_IMAGE || row->cause == ETMF_GAP_WRONG_IMAGE)
+			return row->cause;
+	etmf_array__for_each(row, &summary->rows)
+		if (row->cause != ETMF_GAP_NO_SYNC || !summary->syncs)
+			return row->cause;
+	return ETMF_GAP_TRACE_OFF;
+}
+
+static const char *diagnosis(enum etmf_gap_cause obstacle)
+{
+	switch (obstacle) {
+	case ETMF_GAP_NO_SYNC:
+		return "hold no A-sync, the packet at which decoding starts";
+	case ETMF_GAP_MISSING_IMAGE:
+		return "cannot be followed without the binaries that ran";
+	case ETMF_GAP_WRONG_IMAGE:
+		return "came from other binaries than those given";
+	case ETMF_GAP_UNKNOWN_ID:
+		return "carry other trace IDs than those expected";
+	case ETMF_GAP_UNSUPPORTED:
+		return "are not instruction trace";
+	case ETMF_GAP_BAD_PACKET:
+		return "are damaged, or of another protocol";
+	case ETMF_GAP_TRUNCATED:
+		return "are cut short before the first instruction";
+	default:
+		return "hold no instructions\n       check that the filters (address ranges, exception levels) cover code that ran";
+	}
+}
+
+static void put_diagnosis(const struct summary *summary)
+{
+	static const char idle_cure[] =
+		"check that the source was enabled with a path to the sink, and that its filters cover code that ran";
+	u64 bytes = summary->stats.trace_bytes;
+
+	fputs("nothing was decoded: ", summary->out);
+	if (!bytes)
+		fprintf(summary->out, "the trace buffers are empty\n       %s", idle_cure);
+	else if (!summary->account->source_bytes && !summary->lost_bytes)
+		fprintf(summary->out, "the %" PRIu64 " bytes of trace are all padding\n       %s",
+			bytes, idle_cure);
+	else
+		fprintf(summary->out, "the %" PRIu64 " bytes of trace %s", bytes,
+			diagnosis(main_obstacle(summary)));
+}
+
+static void put_no_samples(const struct summary *summary)
+{
+	static const char *const units[] = { "instructions", "ticks", "ns" };
+	const struct etmf_itrace *itrace = summary->outcome->itrace;
+	u64 instructions = summary->outcome->instructions;
+	FILE *out = summary->out;
+
+	fputs("the trace", out);
+	if (instructions)
+		fprintf(out, " (%" PRIu64 " instruction%s)", instructions, plural(instructions));
+	if (itrace->initial_skip)
+		fprintf(out,
+			" gives no more than the %" PRIu64
+			" samples that were to be skipped\n       lower the number after s in --itrace",
+			itrace->initial_skip);
+	else if (itrace->cycles && !itrace->instructions)
+		fputs(" has no cycle counts that fill a sample period\n       record with -e cs_etm/cycacc/, or sample by instructions: --itrace=i1i",
+		      out);
+	else if (itrace->instructions)
+		fprintf(out,
+			" is shorter than one sample period of %" PRIu64
+			" %s\n       ask for a shorter period, such as --itrace=i1i, or for branches: --itrace=b",
+			itrace->period, units[itrace->period_unit]);
+	else
+		fputs(" has none of the events that --itrace asks for\n       ask for branches (--itrace=b) or instructions (--itrace=i1i)",
+		      out);
+}
+
+static bool lacks_samples(const struct etmf_outcome *outcome)
+{
+	const struct etmf_itrace *itrace = outcome->itrace;
+
+	/* To ask only for errors or transactions, and get none, is an answer. */
+	return itrace && !outcome->any_samples &&
+	       (itrace->branches || itrace->instructions || itrace->cycles);
+}
+
+static void put_summary(struct summary *summary)
+{
+	if (!summary->outcome->any_instructions) {
+		put_diagnosis(summary);
+	} else {
+		if (lacks_samples(summary->outcome))
+			put_no_samples(summary);
+		if (lacks_samples(summary->outcome) && summary->rows.nr)
+			fputc('\n', summary->out);
+		if (summary->rows.nr)
+			put_loss(summary);
+	}
+	put_rows(summary);
+}
+
+static void say_summary(struct summary *summary, enum etmf_level level)
+{
+	char *text = NULL;
+	size_t size;
+	bool written = false;
+
+	if (!collect_rows(summary))
+		summary->out = open_memstream(&text, &size);
+	if (summary->out) {
+		put_summary(summary);
+		written = !fclose(summary->out) && text;
+	}
+	etmf_logger__say(&summary->capture->logger, level, "%s",
+			 written ? text : "trace was lost, and there is no memory left to say how");
+	free(text);
+	free(summary->rows.at);
+}
+
+enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,
+					  const struct etmf_outcome *outcome)
+{
+	struct summary summary = { .capture = capture,
+				   .account = &capture->account,
+				   .outcome = outcome };
+
+	etmf_account__stats(summary.account, &summary.stats);
+	for (unsigned int cause = ETMF_GAP_TRACE_OFF + 1; cause < ETMF_GAP_SLOTS; cause++) {
+		summary.lost_bytes += summary.stats.lost_bytes[cause];
+		summary.gaps += summary.stats.gaps[cause];
+	}
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++)
+		summary.syncs += summary.account->ids[id].syncs;
+
+	if (!outcome->any_instructions || lacks_samples(outcome)) {
+		say_summary(&summary, ETMF_LEVEL_ERROR);
+		return ETMF_VERDICT_NOTHING;
+	}
+	if (!summary.lost_bytes && !summary.gaps)
+		return ETMF_VERDICT_CLEAN;
+	say_summary(&summary, ETMF_LEVEL_WARNING);
+	return ETMF_VERDICT_LOSSY;
+}

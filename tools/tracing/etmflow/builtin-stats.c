@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* etmflow stats: what was decoded and what was lost. The text is a view of the JSON. */
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "builtin.h"
+#include "console.h"
+#include "job.h"
+
+struct stats_settings {
+	bool json;
+};
+
+struct totals {
+	u64 instructions;
+	u64 taken_branches;
+	u64 not_taken_branches;
+	u64 indirect_branches;
+	u64 exceptions;
+};
+
+static int add_tally(void *context, const struct etmf_tally *tally)
+{
+	const struct etmf_block *block = tally->block;
+	struct totals *totals = context;
+
+	if (!block)
+		return 0;
+	totals->instructions += block->instructions * tally->times;
+	if (block->flags & ETMF_BLOCK_EXCEPTION)
+		totals->exceptions += tally->times;
+	if (block->kind == ETMF_BRANCH_NONE)
+		return 0;
+	if (!tally->taken) {
+		totals->not_taken_branches += tally->times;
+		return 0;
+	}
+	totals->taken_branches += tally->times;
+	if (block->kind != ETMF_BRANCH_JUMP && block->kind != ETMF_BRANCH_CALL)
+		totals->indirect_branches += tally->times;
+	return 0;
+}
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+	must_fit(json_object_set_new(object, key, value));
+}
+
+static void set_count(json_t *object, const char *key, u64 count)
+{
+	set(object, key, json_integer((json_int_t)min_u64(count, INT64_MAX)));
+}
+
+/* JSON is UTF-8 and a path need not be: one that is not has its high bytes spelled \xNN. */
+static void set_name(json_t *object, const char *key, const char *name)
+{
+	json_t *string = name ? json_string(name) : json_null();
+	struct text text = {};
+
+	if (!string) {
+		for (const u8 *at = (const u8 *)name; at && *at; at++)
+			text__format(&text, *at < 0x80 ? "%c" : "\\x%02x", *at);
+		string = json_stringn(text.at, text.nr);
+		text__release(&text);
+	}
+	set(object, key, string);
+}
+
+static json_t *add_object(json_t *array)
+{
+	json_t *object = json_object();
+
+	must_fit(json_array_append_new(array, object));
+	return object;
+}
+
+static json_t *by_cause(const u64 counts[ETMF_GAP_SLOTS])
+{
+	json_t *object = json_object();
+
+	for (int cause = ETMF_GAP_TRACE_OFF + 1; etmf_gap_cause__name(cause); cause++)
+		set_count(object, etmf_gap_cause__name(cause), counts[cause]);
+	return object;
+}
+
+static void add_binary(json_t *binaries, const struct etmf_account *account,
+		       const struct etmf_image_loss *binary, enum etmf_gap_cause cause)
+{
+	const struct etmf_loss *loss =
+		cause == ETMF_GAP_WRONG_IMAGE ? &binary->wrong : &binary->missing;
+	const struct etmf_image *image = binary->image;
+	const char *problem = image ? image->problem : NULL;
+	char address[sizeof("0xffffffffffffffff")];
+	json_t *object;
+
+	if (!loss->bytes && !loss->gaps)
+		return;
+	if (cause == ETMF_GAP_WRONG_IMAGE && binary->first_mismatch)
+		problem = binary->first_mismatch;
+	/* A kernel address is too large for most readers of JSON numbers. */
+	snprintf(address, sizeof(address), "0x%llx", (unsigned long long)binary->first_address);
+
+	object = add_object(binaries);
+	set_name(object, "file", image ? image->name : NULL);
+	set_name(object, "cause", etmf_gap_cause__name(cause));
+	set_count(object, "lost_bytes", etmf_account__scale(account, loss->bytes));
+	set_count(object, "gaps", loss->gaps);
+	set_name(object, "first_address", address);
+	set_name(object, "problem", problem);
+}
+
+static json_t *list_binaries(const struct etmf_account *account)
+{
+	json_t *binaries = json_array();
+
+	etmf_array__for_each(binary, &account->losses.images) {
+		add_binary(binaries, account, binary, ETMF_GAP_MISSING_IMAGE);
+		add_binary(binaries, account, binary, ETMF_GAP_WRONG_IMAGE);
+	}
+	return binaries;
+}
+
+static const char *engine_name(const struct etmf_source *source, enum etmf_engine wanted)
+{
+	if (!source || source->unit.unsupported)
+		return NULL;
+	return wanted == ETMF_ENGINE_NATIVE && source->unit.protocol >= ETMF_PROTOCOL_ETM4 ?
+		       "native" :
+		       "opencsd";
+}
+
+static json_t *list_sources(const struct job *job)
+{
+	json_t *sources = json_array();
+
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		const struct etmf_id_account *account = &job->capture->account.ids[id];
+		const struct etmf_source *source = account->source;
+		const char *protocol = NULL;
+		json_t *object;
+
+		if (!account->bytes && !account->unknown_bytes && !source)
+			continue;
+		if (source)
+			protocol = source->unit.unsupported ?:
+					   etmf_protocol__name(source->unit.protocol);
+		object = add_object(sources);
+		set_count(object, "trace_id", id);
+		set_name(object, "name", source ? source->name : NULL);
+		set_name(object, "protocol", protocol);
+		set_name(object, "engine", engine_name(source, job->options.session.engine));
+		set_count(object, "bytes", max_u64(account->bytes, account->unknown_bytes));
+		set_count(object, "syncs", account->syncs);
+	}
+	return sources;
+}
+
+static json_t *gather(const struct job *job, const struct totals *totals)
+{
+	const struct etmf_account *account = &job->capture->account;
+	json_t *root = json_object();
+	struct etmf_stats stats;
+
+	etmf_account__stats(account, &stats);
+	set_count(root, "trace_bytes", stats.trace_bytes);
+	set_count(root, "decoded_bytes", stats.decoded_bytes);
+	set_count(root, "instructions", totals->instructions);
+	set_count(root, "taken_branches", totals->taken_branches);
+	set_count(root, "not_taken_branches", totals->not_taken_branches);
+	set_count(root, "indirect_branches", totals->indirect_branches);
+	set_count(root, "exceptions", totals->exceptions);
+	set_count(root, "unknown_path_instructions", account->unknown_path_instructions);
+	set_count(root, "timestamps", account->timestamps);
+	set_count(root, "timestamp_bytes", account->timestamp_bytes);
+	set(root, "timestamp_share",
+	    json_real((double)account->timestamp_bytes /
+		      (double)max_u64(account->source_bytes, 1)));
+	set_count(root, "trace_restarts", stats.gaps[ETMF_GAP_TRACE_OFF]);
+	set(root, "gaps", by_cause(stats.gaps));
+	set(root, "lost_bytes", by_cause(stats.lost_bytes));
+	set(root, "binaries", list_binaries(account));
+	set(root, "sources", list_sources(job));
+	return root;
+}
+
+static void print_json(struct text *text, const json_t *root)
+{
+	char *json = must_have(
+		json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6)));
+
+	text__format(text, "%s\n", json);
+	free(json);
+}
+
+static json_int_t count_in(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static const char *name_in(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "-";
+}
+
+static void print_text(struct text *text, json_t *root)
+{
+	json_t *lost_bytes = json_object_get(root, "lost_bytes"), *value;
+	const char *key;
+	size_t i;
+
+	json_object_foreach(root, key, value)
+	{
+		if (json_is_integer(value))
+			text__format(text, "%-26s %14lld\n", key, json_integer_value(value));
+		else if (json_is_real(value))
+			text__format(text, "%-26s %13.2f%%\n", key, 100 * json_real_value(value));
+	}
+
+	text__format(text, "\n%-26s %14s %14s\n", "cause", "gaps", "lost bytes");
+	json_object_foreach(json_object_get(root, "gaps"), key, value)
+	{
+		text__format(text, "%-26s %14lld %14lld\n", key, json_integer_value(value),
+			     count_in(lost_bytes, key));
+	}
+	json_array_foreach(json_object_get(root, "binaries"), i, value)
+	{
+		text__format(text, "%s%-26s %14lld %14lld  ", i ? "" : "\n",
+			     name_in(value, "cause"), count_in(value, "gaps"),
+			     count_in(value, "lost_bytes"));
+		text__name(text, json_string_value(json_object_get(value, "file")) ?: "[unmapped]");
+		text__add(text, "\n");
+	}
+
+	text__format(text, "\n%-5s %-11s %-8s %14s %14s  %s\n", "ID", "protocol", "engine", "bytes",
+		     "A-syncs", "source");
+	json_array_foreach(json_object_get(root, "sources"), i, value)
+	{
+		text__format(text, "0x%02x  %-11s %-8s %14lld %14lld  ",
+			     (unsigned int)count_in(value, "trace_id"), name_in(value, "protocol"),
+			     name_in(value, "engine"), count_in(value, "bytes"),
+			     count_in(value, "syncs"));
+		text__name(text, name_in(value, "name"));
+		text__add(text, "\n");
+	}
+}
+
+static int run_stats(struct job *job, void *settings)
+{
+	struct totals totals = {};
+	int err = job__count(job, add_tally, &totals);
+
+	if (!err) {
+		json_t *root = gather(job, &totals);
+
+		if (((struct stats_settings *)settings)->json)
+			print_json(&job->output.text, root);
+		else
+			print_text(&job->output.text, root);
+		json_decref(root);
+	}
+	job->outcome.in_full = true;
+	return job__conclude(job, err);
+}
+
+int cmd_stats(int argc, char **argv)
+{
+	static const struct option_spec options[] = {
+		{ "json", 0, NULL, "print one JSON object", NULL,
+		  offsetof(struct stats_settings, json) },
+		{},
+	};
+	static const struct builtin builtin = {
+		.usage.description =
+			"Decodes the trace, and prints its totals, its sources, and what was lost by cause\n"
+			"and by binary. Every byte is either decoded or counted under a cause.\n",
+		.usage.examples = "  etmflow stats -i perf.data --symfs sysroot\n"
+				  "  etmflow stats --json | jq .gaps\n",
+		.usage.options = options,
+		.run = run_stats,
+	};
+	struct stats_settings settings = {};
+
+	return builtin__main(&builtin, &settings, argc, argv);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Standard error: messages, and the progress line that gives way to them. */
+#ifndef ETMFLOW_CONSOLE_H
+#define ETMFLOW_CONSOLE_H
+
+#include <stdio.h>
+
+#include "core/types.h"
+
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* An etmf_message_fn. @warnings is NULL, or an unsigned int that counts them. */
+void say_for_library(void *warnings, enum etmf_level level, const char *text);
+
+/* The library reports a lack of memory; the command can only stop. */
+void out_of_memory(void) __attribute__((noreturn));
+
+static inline void *must_have(void *allocation)
+{
+	if (!allocation)
+		out_of_memory();
+	return allocation;
+}
+
+static inline void must_fit(int err)
+{
+	if (err)
+		out_of_memory();
+}
+
+/* Starts the clock, if standard error is a terminal. */
+void progress__start(void);
+/* True when it is time for a new line: after a second, then a few times in each. */
+bool progress__is_due(void);
+void progress__show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void progress__erase(void);
+/* Erases the line if standard output, about to be written, is a terminal too. */
+void progress__make_way(void);
+
+#endif /* ETMFLOW_CONSOLE_H */

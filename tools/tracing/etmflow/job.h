@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every command does: read its options, open the input, decode, and say how it went. */
+#ifndef ETMFLOW_JOB_H
+#define ETMFLOW_JOB_H
+
+#include "auxtrace/summary.h"
+#include "input/session.h"
+#include "options.h"
+#include "output.h"
+#include "synth/counter.h"
+
+struct job {
+	struct options options;
+	struct etmf_session *session;
+	struct etmf_capture *capture;
+	struct output output;
+	struct etmf_outcome outcome;
+	unsigned int warnings;
+	bool needs_cycles;
+};
+
+struct builtin {
+	struct usage usage;
+	/* May be NULL. Says what is wrong with the options as a whole, and returns false. */
+	bool (*check)(const struct options *options, void *settings);
+	/* Runs once the input is loaded, and returns the exit status. */
+	int (*run)(struct job *job, void *settings);
+};
+
+/* @settings is what the command's own options fill in. Returns the exit status. */
+int builtin__main(const struct builtin *builtin, void *settings, int argc, char **argv);
+
+typedef int (*consume_fn)(void *consumer, const struct etmf_slice *slice);
+
+/* Gives every slice to @consume. Returns 0 or -errno, with no message. */
+int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer);
+
+/* Decodes the quickest way, for exact counts in no order. Likewise. */
+int job__count(struct job *job, etmf_tally_fn tally, void *context);
+
+/* Writes out the results, then the error @err or the loss summary. Returns the exit status. */
+int job__conclude(struct job *job, int err);
+
+#endif /* ETMFLOW_JOB_H */

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+
+#include "builtin.h"
+#include "console.h"
+#include "core/util.h"
+#include "options.h"
+#include "output.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "ranges", cmd_ranges, "list the address ranges that ran" },
+	{ "dump", cmd_dump, "list the packets of the trace" },
+	{ "stats", cmd_stats, "count what was decoded and what was lost" },
+};
+
+static void describe_commands(struct text *text)
+{
+	text__add(text, "Usage: etmflow COMMAND [OPTIONS]\n\n"
+			"Decodes Arm CoreSight instruction trace (ETMv3, PTM, ETMv4, ETE) from a\n"
+			"perf.data, an Arm DS snapshot folder or a raw dump.\n\nCommands:\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		text__format(text, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	text__add(
+		text,
+		"\nExamples:\n"
+		"  perf record -e cs_etm//u -- ./program && etmflow report\n"
+		"  etmflow script -i perf.data --symfs sysroot -F ip,sym,addr\n"
+		"  etmflow ranges -i etf0.bin --image firmware.elf\n\n"
+		"`etmflow COMMAND --help` lists a command's options; --version gives the version.\n");
+}
+
+static int print_help(void)
+{
+	struct output output = {};
+
+	describe_commands(&output.text);
+	output__close(&output);
+	return STATUS_DECODED;
+}
+
+static int run(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(argv[0], commands[i].name))
+			return commands[i].run(argc, argv);
+	say("unknown %s '%s'; see `etmflow --help`", argv[0][0] == '-' ? "option" : "command",
+	    argv[0]);
+	return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	/* A reader that has seen enough, such as head, is no failure: output.c deals with it. */
+	signal(SIGPIPE, SIG_IGN);
+
+	if (argc < 2) {
+		struct text text = {};
+
+		describe_commands(&text);
+		fwrite(text.at, 1, text.nr, stderr);
+		text__release(&text);
+		return STATUS_USAGE;
+	}
+	if (!strcmp(argv[1], "help") && argc == 3)
+		return run(2, (char *[]){ argv[2], "--help", NULL });
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+		return print_help();
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version"))
+		return print_version();
+	return run(argc - 1, argv + 1);
+}

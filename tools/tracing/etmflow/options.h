@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line: the options that all commands share, and the means to add their own. */
+#ifndef ETMFLOW_OPTIONS_H
+#define ETMFLOW_OPTIONS_H
+
+#include "input/input.h"
+#include "synth/itrace.h"
+
+struct options {
+	const char *input;
+	struct etmf_session_opts session;
+	ETMF_ARRAY(struct etmf_user_image) images;
+	u32 regs[ETMF_NR_REGISTERS];
+	u32 regs_given; /* a bit for each */
+	bool strict;
+	bool has_itrace;
+	struct etmf_itrace itrace;
+};
+
+/* It either calls parse(), which says what is wrong before it returns false, or sets a flag. */
+struct option_spec {
+	const char *name;
+	char letter; /* or 0 */
+	const char *argument; /* its name in the help, or NULL */
+	const char *help;
+	bool (*parse)(void *settings, const char *argument);
+	size_t flag; /* the offset of a bool in the settings */
+};
+
+struct usage {
+	const char *description;
+	const char *examples;
+	const struct option_spec *options; /* ends with an empty one; may be NULL */
+	const char *itrace_help; /* NULL if the command makes no samples */
+};
+
+/*
+ * Returns true if the command should run, and then @options needs releasing.
+ * Otherwise *@status says whether the user was helped or was wrong.
+ */
+bool options__parse(struct options *options, const struct usage *usage, void *settings, int argc,
+		    char **argv, int *status);
+void options__release(struct options *options);
+
+int print_version(void);
+
+#endif /* ETMFLOW_OPTIONS_H */

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "console.h"
+#include "run-cache.h"
+
+/* Past this much text the cache starts afresh. */
+#define TEXT_BUDGET (32 << 20)
+
+void run_cache__release(struct run_cache *cache)
+{
+	free(cache->runs.at);
+	free(cache->lines.at);
+	text__release(&cache->text);
+}
+
+static void forget(struct run_cache *cache)
+{
+	if (cache->runs.nr)
+		memset(cache->runs.at, 0, cache->runs.nr * sizeof(*cache->runs.at));
+	cache->lines.nr = 0;
+	cache->text.nr = 0;
+}
+
+void run_cache__begin(struct run_cache *cache, const struct etmf_slice *slice)
+{
+	size_t wanted = slice->tables->runs.nr;
+
+	if (cache->tables != slice->tables)
+		forget(cache);
+	cache->tables = slice->tables;
+	if (wanted <= cache->runs.nr)
+		return;
+	must_fit(etmf_array__reserve(&cache->runs, wanted));
+	memset(cache->runs.at + cache->runs.nr, 0,
+	       (wanted - cache->runs.nr) * sizeof(*cache->runs.at));
+	cache->runs.nr = wanted;
+}
+
+void run_cache__end(struct run_cache *cache, const struct etmf_slice *slice)
+{
+	if (slice->mark.type == ETMF_MARK_FORGET)
+		forget(cache);
+}
+
+void run_cache__render(struct run_cache *cache, u32 id)
+{
+	struct cached_run *run = &cache->runs.at[id];
+	u32 steps[ETMF_MAX_RUN_STEPS];
+	unsigned int nr_steps = etmf_run__steps(cache->tables, id, steps);
+	struct cached_line line = {};
+
+	if (cache->text.nr > TEXT_BUDGET)
+		forget(cache);
+	/* Even a run with no lines is copied, slack and all. */
+	text__room(&cache->text, 0);
+	run->text = (u32)cache->text.nr;
+	run->first_line = (u32)cache->lines.nr;
+	for (unsigned int i = 0; i < nr_steps; i++) {
+		size_t start = cache->text.nr;
+
+		cache->render(cache->context, &cache->text, cache->tables, steps[i]);
+		line.size = (u32)(cache->text.nr - start);
+		line.instructions += etmf_step__block(cache->tables, steps[i])->instructions;
+		if (line.size)
+			must_fit(etmf_array__push(&cache->lines, line));
+	}
+	run->size = (u32)cache->text.nr - run->text;
+	run->nr_lines = (u16)(cache->lines.nr - run->first_line);
+	run->rendered = true;
+}
+
+void run_cache__print(struct run_cache *cache, const struct etmf_slice *slice,
+		      const struct text *lead, struct output *output)
+{
+	const char *lead_text = lead->at;
+	size_t lead_size = lead->nr;
+
+	for (size_t i = 0; i < slice->nr_words; i++) {
+		const struct cached_run *run =
+			run_cache__get(cache, etmf_word__run(slice->words[i]));
+		size_t size = run->size + run->nr_lines * lead_size;
+		const char *from = cache->text.at + run->text;
+		char *to = text__room(&output->text, size);
+
+		if (!lead_size) {
+			text__copy(to, from, size);
+		} else {
+			for (u32 n = run->first_line, end = n + run->nr_lines; n < end; n++) {
+				size_t line_size = cache->lines.at[n].size;
+
+				to = text__copy(text__copy(to, lead_text, lead_size), from,
+						line_size);
+				from += line_size;
+			}
+		}
+		output->text.nr += size;
+		output__flush_if_full(output);
+	}
+}
