@@ -5,6 +5,7 @@
 O ?= build
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
+prefix ?= /usr/local
 
 LIB := tools/lib/etmflow
 COMMAND := tools/tracing/etmflow
@@ -14,7 +15,7 @@ TESTING := tools/testing/coresight
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean FORCE
+.PHONY: all demo help clean FORCE
 all:
 
 ifeq ($(V),1)
@@ -30,8 +31,46 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 install_packages = $(Q)scripts/packages install $(1)
 
 include scripts/build.mk
-include $(SELFTESTS)/Makefile.mk
 -include tools/perf/Makefile.mk
+include $(SELFTESTS)/Makefile.mk
+-include $(TESTING)/bench/Makefile.mk
+-include $(TESTING)/fuzz/Makefile.mk
+include scripts/lint.mk
+
+demo:
+	$(call install_packages,$(BUILD_PACKAGES))
+	$(Q)$(MAKE) $(JOBS) $(O)/bin/etmflow
+	$(O)/bin/etmflow report -i samples/etmflow/perf.data --symfs samples/etmflow/root
+
+define HELP
+Building
+  all             the library and $(O)/bin/etmflow (the default)
+  install         copy them and the header under $$DESTDIR$(prefix)
+* perf            $(O)/bin/perf, with etmflow as its cs-etm decoder; LINUX=DIR for your tree
+* demo            print the report for a bundled sample
+* htmldocs        the manual, in $(O)/html
+  clean           remove $(O); the build cache stays
+
+Testing
+* check           the library, command and perf suites; SUITES=lib/frames for some
+* check-sanitize  the library and command suites under ASan and UBSan
+* check-arm64     the library suites, cross-built, under qemu-user
+* check-armhf     the same for 32-bit Arm
+* check-opencsd   the library and command suites against OpenCSD 1.5.5
+* check-fuzz      replay what the fuzzers have found
+* fuzz            run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
+* lint            clang-format, clang-tidy, shellcheck, checkpatch and the manual's markup
+* format          apply clang-format
+* bench           CPU time against OpenCSD and perf; INPUTS=sql-etm4 ROWS=report for a part
+
+* installs the Debian packages that it lacks, through sudo unless run by root.
+
+Variables: O=DIR, V=1, CC, CFLAGS, LDFLAGS, WERROR= (warnings stay warnings),
+STATIC=0 (link the command with shared libraries), ETMF_CACHE=DIR
+endef
+
+help:
+	@:$(info $(HELP))
 
 clean:
 	rm -rf $(O)

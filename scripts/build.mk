@@ -2,13 +2,23 @@
 #
 # The library and the command.
 
-BUILD_PACKAGES := gcc libc6-dev libelf-dev libiberty-dev libinih-dev libjansson-dev \
-	libopencsd-dev libtraceevent-dev libzstd-dev
+.PHONY: install name-lacking-packages
+
+LIBRARY_PACKAGES := libelf-dev libiberty-dev libinih-dev libjansson-dev libopencsd-dev \
+	libtraceevent-dev libzstd-dev zlib1g-dev
+BUILD_PACKAGES := gcc g++ libc6-dev $(LIBRARY_PACKAGES)
 
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(LIB) -I$(LIB)/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) $(ALL_CPPFLAGS) $(CFLAGS)
 LIB_LIBS := -lopencsd_c_api -lelf -lzstd -linih -ltraceevent
 COMMAND_LIBS := $(LIB_LIBS) -liberty -ljansson
+SONAME := libetmflow.so.0
+
+# Loading the shared libraries, libstdc++ above all, takes as long as decoding half a megabyte of
+# trace. So the command loads only the C library, and takes the rest from their static archives.
+STATIC ?= $(if $(findstring -fsanitize,$(CFLAGS)),0,1)
+STATIC_LIBS := -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd -lstdc++ -lz \
+	-Wl,-Bdynamic
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS := $(call objects,$(LIB)/*/*.c)
@@ -16,7 +26,7 @@ COMMAND_OBJECTS := $(call objects,$(COMMAND)/*.c $(COMMAND)/*/*.c)
 
 define link
 $(call say,LINK)
-$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1)
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) $(LDLIBS)
 endef
 
 define archive
@@ -24,17 +34,41 @@ $(call say,AR)
 $(Q)rm -f $@ && $(AR) rcs $@ $^
 endef
 
-all: $(O)/lib/libetmflow.a $(if $(COMMAND_OBJECTS),$(O)/bin/etmflow)
+all: $(O)/lib/libetmflow.a $(O)/lib/libetmflow.so $(if $(COMMAND_OBJECTS),$(O)/bin/etmflow)
 
-$(O)/obj/%.o: %.c
+name-lacking-packages:
+	$(Q)scripts/packages advise $(BUILD_PACKAGES)
+
+# Rewritten only when the flags change, so that everything is then built again.
+$(O)/obj/flags: export FLAGS := $(CC) $(ALL_CFLAGS) $(LDFLAGS) $(LDLIBS) $(STATIC)
+$(O)/obj/flags: FORCE | name-lacking-packages
+	$(Q)mkdir -p $(@D) && echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
+
+$(O)/obj/%.o: %.c $(O)/obj/flags
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIB_OBJECTS): ALL_CFLAGS += -fPIC -fvisibility=hidden
 
 $(O)/lib/libetmflow.a: $(LIB_OBJECTS)
 	$(archive)
 
+SHARED_FLAGS := -shared -Wl,-soname,$(SONAME),--version-script=$(LIB)/libetmflow.map
+
+$(O)/lib/$(SONAME): $(LIB_OBJECTS) $(LIB)/libetmflow.map
+	$(call link,$(SHARED_FLAGS) $(LIB_LIBS))
+
+$(O)/lib/libetmflow.so: $(O)/lib/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
 $(O)/bin/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
-	$(call link,$(COMMAND_LIBS))
+	$(call link,$(if $(filter 1,$(STATIC)),$(STATIC_LIBS),$(COMMAND_LIBS)))
+
+install: all
+	install -D -t $(DESTDIR)$(prefix)/bin $(O)/bin/etmflow
+	install -D -t $(DESTDIR)$(prefix)/include -m 644 $(LIB)/include/etmflow.h
+	install -D -t $(DESTDIR)$(prefix)/lib -m 644 $(O)/lib/libetmflow.a $(O)/lib/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(prefix)/lib/libetmflow.so
 
 # A link to the parts of Linux in the build cache. It follows Debian's updates.
 $(O)/linux: FORCE

@@ -2,9 +2,10 @@
 #
 # The test suites, and the tools that make their input.
 
-.PHONY: check tests test-tools run-tests
+.PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
 
-CHECK_PACKAGES = $(BUILD_PACKAGES) linux-source-6.12 xz-utils
+CHECK_PACKAGES = $(BUILD_PACKAGES) bsdutils gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+	linux-perf linux-source-6.12 xz-utils
 
 TEST_CPPFLAGS = -I$(TESTING) -isystem $(O)/linux/tools/testing/selftests
 TEST_LIBRARIES := $(O)/lib/libtracegen.a $(O)/lib/libetmflow.a
@@ -32,8 +33,9 @@ $(O)/lib/libtracegen.a: $(call objects,$(TESTING)/encoder/*.c $(TESTING)/writer/
 $(O)/lib/libtesthelpers.a: $(TEST_HELPERS)
 	$(archive)
 
+# A cross build has only the static archives of the libraries.
 $(O)/tests/%: $(O)/obj/$(SELFTESTS)/%.o $(O)/lib/libtesthelpers.a $(TEST_LIBRARIES)
-	$(call link,$(COMMAND_LIBS))
+	$(call link,$(if $(ETMF_EMULATOR),$(STATIC_LIBS),$(COMMAND_LIBS)))
 
 $(O)/tools/mktrace: $(call objects,$(TESTING)/mktrace/*.c) $(TEST_LIBRARIES)
 	$(call link,$(COMMAND_LIBS))
@@ -43,12 +45,45 @@ $(O)/tools/%: $(O)/obj/$(SELFTESTS)/tools/%.o $(TEST_LIBRARIES)
 
 test-tools: $(TEST_TOOLS)
 
-tests: $(filter $(O)/%,$(CHOSEN_SUITES)) $(if $(filter %.sh,$(CHOSEN_SUITES)),all test-tools) \
-	$(if $(filter $(SELFTESTS)/perf/%,$(CHOSEN_SUITES)),perf-test-programs)
+wants_perf = $(filter $(SELFTESTS)/perf/%,$(CHOSEN_SUITES))
+
+tests: $(if $(wants_perf),perf-test-programs) $(filter $(O)/%,$(CHOSEN_SUITES)) \
+	$(if $(filter %.sh,$(CHOSEN_SUITES)),all test-tools)
 
 run-tests: tests
 	$(Q)$(SELFTESTS)/run_tests.sh $(CHOSEN_SUITES)
 
 check:
-	$(call install_packages,$(CHECK_PACKAGES) $(PERF_PACKAGES))
+	$(call install_packages,$(CHECK_PACKAGES) $(if $(wants_perf),$(PERF_PACKAGES)))
 	$(Q)$(MAKE) $(JOBS) run-tests
+
+# Each of the rest is another build, in a folder named after its target.
+variant = $(MAKE) $(JOBS) run-tests O=$(O)/$(@:check-%=%) \
+	SUITES='$(if $(filter file,$(origin SUITES)),$(1),$(SUITES))'
+
+SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all
+
+# A report must not pass for the command's own status 1.
+check-sanitize: export ASAN_OPTIONS := exitcode=99
+check-sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+check-sanitize:
+	$(call install_packages,$(CHECK_PACKAGES))
+	+$(Q)$(call variant,command/ lib/) CFLAGS='$(SANITIZE_CFLAGS)'
+
+check-arm64: TRIPLET := aarch64-linux-gnu
+check-armhf: TRIPLET := arm-linux-gnueabihf
+check-armhf: CROSS_CFLAGS := -mfpu=neon
+check-arm64 check-armhf: check-%:
+	$(call install_packages,$(CHECK_PACKAGES) qemu-user gcc-$(TRIPLET) g++-$(TRIPLET))
+	+$(Q)root=$$(scripts/foreign-libraries $* $(LIBRARY_PACKAGES)) && \
+		$(call variant,lib/) CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar \
+		CFLAGS='$(CFLAGS) $(CROSS_CFLAGS)' CPPFLAGS="-isystem $$root/usr/include" \
+		LDFLAGS="-L$$root/usr/lib/$(TRIPLET)" \
+		ETMF_EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET))) -L /usr/$(TRIPLET)'
+
+check-opencsd:
+	$(call install_packages,$(CHECK_PACKAGES))
+	+$(Q)root=$$(scripts/newer-opencsd) && $(call variant,command/ lib/) \
+		CPPFLAGS="-isystem $$root/include" LDFLAGS="-L$$root/lib" \
+		LDLIBS='-lopencsd -lstdc++'

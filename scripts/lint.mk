@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The linters, and the manual.
+
+LINTERS := lint-format lint-shell lint-patches lint-spdx lint-manual lint-tidy
+.PHONY: lint $(LINTERS) format htmldocs
+
+LINT_PACKAGES = $(CHECK_PACKAGES) clang-format clang-tidy perl python3-sphinx shellcheck
+
+SOURCE_FOLDERS := $(wildcard .ci Documentation drivers scripts tools)
+find_files = $(sort $(shell find $(SOURCE_FOLDERS) -type f $(1)))
+C_FILES = $(call find_files,-name '*.[ch]')
+SHELL_FILES = $(call find_files,\( -name '*.sh' -o -perm -u+x \))
+PATCHES = $(call find_files,-name '*.patch')
+
+# The files under tools/perf need perf's headers, and have rules beside them.
+TIDY_SOURCES := $(filter-out tools/perf/%,$(call find_files,-name '*.c'))
+HEADERS := $(call find_files,-name '*.h')
+
+SPHINX = sphinx-build -q -W --keep-going -C -D project=etmflow -D root_doc=etmflow \
+	-D highlight_language=none -d $(O)/doctrees Documentation/trace/coresight
+
+lint:
+	$(call install_packages,$(LINT_PACKAGES))
+	$(Q)$(MAKE) $(JOBS) --keep-going --output-sync $(LINTERS)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	$(Q)shellcheck --format=gcc $(SHELL_FILES)
+
+lint-patches: | $(O)/linux
+	$(Q)$(if $(PATCHES),$(O)/linux/scripts/checkpatch.pl --no-tree --no-signoff --quiet \
+		--terse --show-types $(PATCHES))
+
+lint-spdx:
+	$(Q)! grep -L SPDX-License-Identifier: $(C_FILES) $(SHELL_FILES) \
+		$(call find_files,\( -name '*.mk' -o -name '*.rst' \)) | sed 's/$$/: no SPDX line/' | grep .
+
+lint-manual:
+	$(Q)$(SPHINX) -E -b dummy $(O)/doctrees
+
+lint-tidy: $(TIDY_SOURCES:%=$(O)/lint/%.ok)
+
+$(O)/lint/%.ok: % $(HEADERS) .clang-tidy | $(O)/linux
+	$(call say,TIDY)
+	$(Q)clang-tidy --quiet $< -- -std=gnu11 -Wall -Wextra -fno-caret-diagnostics \
+		$(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
+	$(Q)touch $@
+
+format:
+	$(call install_packages,clang-format)
+	$(Q)clang-format -i $(C_FILES)
+
+htmldocs:
+	$(call install_packages,python3-sphinx)
+	$(Q)$(SPHINX) -b html $(O)/html
+	@echo "The manual begins at $(O)/html/etmflow.html"
