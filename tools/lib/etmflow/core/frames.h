@@ -6,6 +6,9 @@
 #include "core/types.h"
 
 #define ETMF_FRAME_SIZE 16
+#define ETMF_FRAME_SYNC 0x7fffffff
+#define ETMF_DSTREAM_BLOCK 512
+#define ETMF_DSTREAM_PAYLOAD 504
 #define ETMF_NR_TRACE_IDS 128
 /* Stands for the source of the bytes before the first ID in a buffer. */
 #define ETMF_ID_NOT_YET_KNOWN 0x7f
@@ -51,5 +54,17 @@ void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_fram
 			    const u8 *data, size_t size);
 /* Unpacks frames worth at most @budget bytes, which is a multiple of the frame size. */
 enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatter, size_t budget);
+
+/* The bytes of sources in one frame, and where each came from. */
+struct etmf_frame {
+	unsigned int nr;
+	u8 bytes[ETMF_FRAME_SIZE];
+	u8 ids[ETMF_FRAME_SIZE];
+	size_t positions[ETMF_FRAME_SIZE];
+};
+
+/* The slow way, which ignores out[]. @frame is empty unless it returns ETMF_DEFORMAT_BUDGET. */
+enum etmf_deformat_stop etmf_deformatter__step(struct etmf_deformatter *deformatter,
+					       struct etmf_frame *frame);
 
 #endif /* ETMF_CORE_FRAMES_H */
