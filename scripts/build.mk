@@ -19,6 +19,7 @@ SONAME := libetmflow.so.0
 STATIC ?= $(if $(findstring -fsanitize,$(CFLAGS)),0,1)
 STATIC_LIBS := -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd -lstdc++ -lz \
 	-Wl,-Bdynamic
+PROGRAM_LIBS = $(if $(filter 1,$(STATIC)),$(STATIC_LIBS),$(COMMAND_LIBS))
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS := $(call objects,$(LIB)/*/*.c)
@@ -62,7 +63,7 @@ $(O)/lib/libetmflow.so: $(O)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
 
 $(O)/bin/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
-	$(call link,$(if $(filter 1,$(STATIC)),$(STATIC_LIBS),$(COMMAND_LIBS)))
+	$(call link,$(PROGRAM_LIBS))
 
 install: all
 	install -D -t $(DESTDIR)$(prefix)/bin $(O)/bin/etmflow
