@@ -4,8 +4,8 @@
 
 .PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
 
-CHECK_PACKAGES = $(BUILD_PACKAGES) bsdutils gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-	linux-perf linux-source-6.12 xz-utils
+CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils gcc-aarch64-linux-gnu \
+	libc6-dev-arm64-cross linux-perf linux-source-6.12 xz-utils
 
 TEST_CPPFLAGS = -I$(TESTING) -isystem $(O)/linux/tools/testing/selftests
 TEST_LIBRARIES := $(O)/lib/libtracegen.a $(O)/lib/libetmflow.a
@@ -13,6 +13,7 @@ TEST_OBJECTS := $(call objects,$(SELFTESTS)/lib/*.c)
 TEST_HELPERS := $(filter-out %_test.o,$(TEST_OBJECTS))
 TEST_TOOLS := $(if $(wildcard $(TESTING)/mktrace/*.c),$(O)/tools/mktrace) \
 	$(patsubst $(SELFTESTS)/%.c,$(O)/%,$(wildcard $(SELFTESTS)/tools/*.c))
+CASES := $(patsubst $(SELFTESTS)/%.S,$(O)/%.elf,$(wildcard $(SELFTESTS)/cases/*.S))
 
 # A suite is named by its folder and its file, less "_test". SUITES picks by the name's beginning.
 ALL_SUITES := $(patsubst $(SELFTESTS)/%.c,$(O)/tests/%,$(wildcard $(SELFTESTS)/lib/*_test.c)) \
@@ -22,6 +23,7 @@ suites = $(foreach name,$(1),$(filter $(O)/tests/$(name)% $(SELFTESTS)/$(name)%,
 CHOSEN_SUITES := $(call suites,$(SUITES))
 
 export ETMF_BUILD := $(abspath $(O))
+export ETMF_CASES := $(abspath $(O)/cases)
 export ETMF_SHARED ?= $(abspath ../shared)
 
 $(O)/obj/tools/testing/%.o: ALL_CPPFLAGS += $(TEST_CPPFLAGS)
@@ -43,11 +45,17 @@ $(O)/tools/mktrace: $(call objects,$(TESTING)/mktrace/*.c) $(TEST_LIBRARIES)
 $(O)/tools/%: $(O)/obj/$(SELFTESTS)/tools/%.o $(TEST_LIBRARIES)
 	$(call link,$(COMMAND_LIBS))
 
+$(O)/cases/%.elf: CASE_TRIPLET = $(if $(filter a64-%,$*),aarch64-linux-gnu,arm-linux-gnueabihf)
+$(O)/cases/%.elf: $(SELFTESTS)/cases/%.S
+	$(call say,AS)
+	$(Q)$(CASE_TRIPLET)-as -o $(@:.elf=.o) $<
+	$(Q)$(CASE_TRIPLET)-ld -e 0 -Ttext=0x400000 -o $@ $(@:.elf=.o)
+
 test-tools: $(TEST_TOOLS)
 
 wants_perf = $(filter $(SELFTESTS)/perf/%,$(CHOSEN_SUITES))
 
-tests: $(if $(wants_perf),perf-test-programs) $(filter $(O)/%,$(CHOSEN_SUITES)) \
+tests: $(if $(wants_perf),perf-test-programs) $(filter $(O)/%,$(CHOSEN_SUITES)) $(CASES) \
 	$(if $(filter %.sh,$(CHOSEN_SUITES)),all test-tools)
 
 run-tests: tests
