@@ -53,7 +53,8 @@ static void add_decoder(dcd_tree_handle_t tree, const struct etmf_source *source
 	if (!is_ete && source->unit.protocol != ETMF_PROTOCOL_ETM4)
 		errx(1, "%s is neither ETMv4 nor ETE", source->name);
 	if (ocsd_dt_create_decoder(tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-				   OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm4, &id))
+				   OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm4,
+				   &id))
 		errx(1, "OpenCSD refuses the registers of %s", source->name);
 }
 
@@ -90,8 +91,9 @@ static dcd_tree_handle_t new_tree(const struct etmf_capture *capture,
 	const struct etmf_source *source = NULL;
 	dcd_tree_handle_t tree;
 
-	tree = ocsd_create_dcd_tree(route->framing == ETMF_FRAMING_NONE ? OCSD_TRC_SRC_SINGLE :
-									  OCSD_TRC_SRC_FRAME_FORMATTED,
+	tree = ocsd_create_dcd_tree(route->framing == ETMF_FRAMING_NONE ?
+					    OCSD_TRC_SRC_SINGLE :
+					    OCSD_TRC_SRC_FRAME_FORMATTED,
 				    OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
 	if (!tree)
 		errx(1, "out of memory");
