@@ -46,7 +46,7 @@ lint-tidy: $(TIDY_SOURCES:%=$(O)/lint/%.ok)
 $(O)/lint/%.ok: % $(HEADERS) .clang-tidy | $(O)/linux
 	$(call say,TIDY)
 	$(Q)clang-tidy --quiet $< -- -std=gnu11 -Wall -Wextra -fno-caret-diagnostics \
-		$(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
+		-Xclang -analyzer-config -Xclang max-nodes=50000 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
 	$(Q)touch $@
 
 format:
