@@ -344,6 +344,14 @@ static enum etmf_deformat_stop gather(struct etmf_deformatter *deformatter, stru
 	return gather_port(deformatter, frame);
 }
 
+const char *etmf_framing__name(enum etmf_framing framing)
+{
+	static const char *const names[] = { "unframed", "memory frames", "TPIU frames",
+					     "DSTREAM frames" };
+
+	return names[framing];
+}
+
 void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_framing framing,
 			    const u8 *data, size_t size)
 {

@@ -20,6 +20,9 @@ enum etmf_framing {
 	ETMF_FRAMING_DSTREAM, /* the same, with a trailer in every 512 bytes */
 };
 
+/* "unframed", "memory frames", "TPIU frames" or "DSTREAM frames". */
+const char *etmf_framing__name(enum etmf_framing framing);
+
 static inline bool etmf_trace_id__is_source(unsigned int id)
 {
 	return id > 0 && id < 0x70;

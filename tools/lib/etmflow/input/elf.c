@@ -155,6 +155,26 @@ bool etmf_elf__section(const struct etmf_elf *elf, const char *name,
 	return false;
 }
 
+bool etmf_elf__is_m_profile(const struct etmf_elf *elf)
+{
+	enum {
+		TAG_CPU_ARCH = 6,
+		TAG_CPU_ARCH_PROFILE
+	};
+	struct etmf_elf_extent attributes;
+
+	if (elf->machine != EM_ARM || !etmf_elf__section(elf, ".ARM.attributes", &attributes))
+		return false;
+	/* Tags are written in order, and each of these two has one byte for its value. */
+	for (u64 i = 0; i + 4 <= attributes.size; i++) {
+		const u8 *at = elf->data + attributes.offset + i;
+
+		if (at[0] == TAG_CPU_ARCH && at[2] == TAG_CPU_ARCH_PROFILE)
+			return at[3] == 'M';
+	}
+	return false;
+}
+
 bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address)
 {
 	Elf_Scn *section = NULL;

@@ -81,7 +81,7 @@ static int place_elf(const struct placing *placing)
 	if (err)
 		return etmf_fail(placing->logger, err, "%s is a damaged ELF file", image->name);
 	image->symbols.elf_path = image->name;
-	placing->file->machine = elf.machine;
+	placing->images->m_profile |= etmf_elf__is_m_profile(&elf);
 	err = place_segments(placing, &elf);
 	etmf_elf__close(&elf);
 	return err;

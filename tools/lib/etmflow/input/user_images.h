@@ -9,13 +9,13 @@
 struct etmf_user_file {
 	struct etmf_file file;
 	struct etmf_image image;
-	u16 machine; /* of an ELF file, or 0 */
 };
 
 /* A zeroed one is empty. */
 struct etmf_user_images {
 	ETMF_ARRAY(struct etmf_user_file) files;
 	ETMF_ARRAY(struct etmf_mapping) mappings; /* a later one covers an earlier one */
+	bool m_profile; /* one was built for a Cortex-M */
 };
 
 /*

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Finds a dump's framing: the one under which most bytes parse as packets. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "input/raw_dump.h"
+
+/* So many bytes do not parse by chance. */
+#define CONVINCING_BYTES 1024
+
+struct candidate {
+	enum etmf_framing framing;
+	size_t start;
+};
+
+struct verdict {
+	s64 score;
+	bool has_sync;
+	bool convincing;
+	bool looks_framed;
+};
+
+static void deformat_all(struct etmf_deformatter *deformatter)
+{
+	size_t budget = (deformatter->size / ETMF_FRAME_SIZE + 1) * ETMF_FRAME_SIZE;
+
+	while (etmf_deformatter__run(deformatter, budget) != ETMF_DEFORMAT_END)
+		;
+}
+
+int etmf_raw_sample__take(struct etmf_raw_sample *sample, enum etmf_framing framing, const u8 *data,
+			  size_t size)
+{
+	struct etmf_deformatter counting, copying;
+	u8 *next;
+
+	*sample = (struct etmf_raw_sample){};
+	size = min_u64(size, ETMF_SAMPLE_SIZE);
+	if (framing == ETMF_FRAMING_NONE) {
+		sample->streams[0] = (struct etmf_bytes){ data, size };
+		return 0;
+	}
+	next = sample->memory = malloc(size + (size_t)ETMF_NR_TRACE_IDS * ETMF_FRAME_SIZE);
+	if (!next)
+		return -ENOMEM;
+
+	etmf_deformatter__init(&counting, framing, data, size);
+	copying = counting;
+	deformat_all(&counting);
+	sample->stray_bytes = counting.unaligned_bytes;
+	for (unsigned int id = 1; id < ETMF_NR_TRACE_IDS; id++) {
+		if (!etmf_trace_id__is_source(id) && id != ETMF_ID_NOT_YET_KNOWN) {
+			sample->stray_bytes += counting.dropped[id];
+			continue;
+		}
+		sample->streams[id] = (struct etmf_bytes){ next, counting.dropped[id] };
+		copying.out[id] = next;
+		next += counting.dropped[id] + ETMF_FRAME_SIZE;
+	}
+	deformat_all(&copying);
+	return 0;
+}
+
+/* Read as frames, anything else has half of its even bytes for IDs, and all sorts of them. */
+static bool looks_framed(const struct etmf_raw_sample *sample, size_t size)
+{
+	size_t nr_ids = 0, bytes = 0;
+
+	for (unsigned int id = 1; etmf_trace_id__is_source(id); id++) {
+		nr_ids += sample->streams[id].size > 0;
+		bytes += sample->streams[id].size;
+	}
+	return nr_ids && bytes / nr_ids >= 32 && nr_ids <= 64 && sample->stray_bytes <= size / 64;
+}
+
+static int judge(struct verdict *verdict, struct candidate candidate, struct etmf_bytes window,
+		 const struct etmf_raw_facts *facts)
+{
+	struct etmf_raw_sample sample;
+	size_t skip = min_u64(candidate.start, window.size);
+	int err = etmf_raw_sample__take(&sample, candidate.framing, window.data + skip,
+					window.size - skip);
+	struct etmf_guess guess, hint = {};
+	u64 parsed = 0, bad_packets = 0;
+
+	*verdict = (struct verdict){ .looks_framed = looks_framed(&sample, window.size) };
+	for (unsigned int id = 0; !err && id < ETMF_NR_TRACE_IDS; id++) {
+		err = etmf_guess__make(&guess, sample.streams[id], facts,
+				       hint.sampled ? &hint.unit : NULL);
+		if (!guess.sampled)
+			continue;
+		verdict->has_sync = true;
+		parsed += guess.parsed;
+		bad_packets += guess.bad_packets;
+		hint = guess;
+	}
+	verdict->score = (s64)parsed - (s64)bad_packets * 8 - (s64)sample.stray_bytes;
+	verdict->convincing = !bad_packets && !sample.stray_bytes && parsed >= CONVINCING_BYTES;
+	free(sample.memory);
+	return err;
+}
+
+/* Frames in memory have frame syncs only in fours, as barriers. */
+static bool has_port_syncs(struct etmf_bytes window)
+{
+	const u8 *at = window.data, *end = at + window.size;
+	const u32 sync = ETMF_FRAME_SYNC;
+
+	while ((at = memmem(at, end - at, &sync, sizeof(sync)))) {
+		unsigned int nr = 0;
+
+		for (; end - at >= 4 && load32(at) == sync; at += 4)
+			nr++;
+		if (nr % 4)
+			return true;
+	}
+	return false;
+}
+
+/* The likeliest first, since it wins a tie. */
+static size_t list_candidates(struct candidate *candidates, struct etmf_bytes window)
+{
+	bool from_port = has_port_syncs(window);
+	size_t nr = 0;
+
+	if (from_port) {
+		candidates[nr++] = (struct candidate){ ETMF_FRAMING_PORT, 0 };
+		candidates[nr++] = (struct candidate){ ETMF_FRAMING_DSTREAM, 0 };
+	}
+	candidates[nr++] = (struct candidate){ ETMF_FRAMING_MEMORY, 0 };
+	candidates[nr++] = (struct candidate){ ETMF_FRAMING_NONE, 0 };
+	for (size_t start = 1; start < ETMF_FRAME_SIZE; start++)
+		candidates[nr++] = (struct candidate){ ETMF_FRAMING_MEMORY, start };
+	if (!from_port)
+		candidates[nr++] = (struct candidate){ ETMF_FRAMING_PORT, 0 };
+	return nr;
+}
+
+/* Sets @layout if the window has an A-sync, or if it is the first to look framed. */
+static int try_window(struct etmf_raw_layout *layout, struct verdict *best,
+		      struct etmf_bytes window, const struct etmf_raw_facts *facts)
+{
+	struct candidate candidates[ETMF_FRAME_SIZE + 3];
+	size_t nr = list_candidates(candidates, window);
+
+	for (size_t i = 0; i < nr && !best->convincing; i++) {
+		struct verdict verdict;
+		int err = judge(&verdict, candidates[i], window, facts);
+		bool better = verdict.looks_framed && !best->looks_framed && !best->has_sync;
+
+		if (err)
+			return err;
+		/* Frames read wrongly can leave what looks like an A-sync, with little after it. */
+		if (verdict.has_sync && !best->has_sync)
+			better = !best->looks_framed || verdict.looks_framed || verdict.score >= 0;
+		else if (verdict.has_sync)
+			better = verdict.score > best->score;
+		if (!better)
+			continue;
+		*best = verdict;
+		layout->framing = candidates[i].framing;
+		layout->start = candidates[i].start;
+	}
+	return 0;
+}
+
+/* However it is framed, an A-sync leaves some zeros in a row, and a byte with only bit 7. */
+static bool may_hold_sync(struct etmf_bytes window)
+{
+	static const u8 zeros[2];
+
+	return memmem(window.data, window.size, zeros, sizeof(zeros)) &&
+	       memchr(window.data, 0x80, window.size);
+}
+
+int etmf_raw_layout__detect(struct etmf_raw_layout *layout, struct etmf_bytes dump,
+			    const struct etmf_raw_facts *facts)
+{
+	struct etmf_raw_facts by_parsing = *facts;
+	struct verdict best = {};
+
+	by_parsing.locator = NULL;
+	*layout = (struct etmf_raw_layout){};
+	/* Windows overlap, so that one holds the A-sync and enough after it. */
+	for (size_t at = 0; at < dump.size; at += ETMF_SAMPLE_SIZE - ETMF_SAMPLE_SIZE / 8) {
+		struct etmf_bytes window = { dump.data + at,
+					     min_u64(dump.size - at, ETMF_SAMPLE_SIZE) };
+		int err = !at || may_hold_sync(window) ?
+				  try_window(layout, &best, window, &by_parsing) :
+				  0;
+
+		if (err)
+			return err;
+		if (best.has_sync) {
+			layout->sampled_at = at;
+			return 0;
+		}
+	}
+	return best.looks_framed ? 0 : -ENOMSG;
+}
