@@ -223,7 +223,7 @@ static int take_byte(struct dump *dump, unsigned int slot, u8 byte, size_t posit
 	return 0;
 }
 
-static int take_frame(struct dump *dump, const struct etmf_frame *frame)
+static int take_frame(struct dump *dump, const struct etmf_unpacked_frame *frame)
 {
 	struct stream *nameless = dump->streams[ETMF_ID_NOT_YET_KNOWN];
 	int err = 0;
@@ -251,7 +251,7 @@ static int list_frames(struct dump *dump)
 			       fragment->size);
 	do {
 		u64 offset = fragment->file_offset + deformatter.position;
-		struct etmf_frame frame;
+		struct etmf_unpacked_frame frame;
 
 		stop = etmf_deformatter__step(&deformatter, &frame);
 		if (stop != ETMF_DEFORMAT_BUDGET)

@@ -391,7 +391,7 @@ enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatt
 }
 
 enum etmf_deformat_stop etmf_deformatter__step(struct etmf_deformatter *deformatter,
-					       struct etmf_frame *frame)
+					       struct etmf_unpacked_frame *frame)
 {
 	struct gathered raw;
 	enum etmf_deformat_stop stop = gather(deformatter, &raw);

@@ -59,7 +59,7 @@ void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_fram
 enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatter, size_t budget);
 
 /* The bytes of sources in one frame, and where each came from. */
-struct etmf_frame {
+struct etmf_unpacked_frame {
 	unsigned int nr;
 	u8 bytes[ETMF_FRAME_SIZE];
 	u8 ids[ETMF_FRAME_SIZE];
@@ -68,6 +68,6 @@ struct etmf_frame {
 
 /* The slow way, which ignores out[]. @frame is empty unless it returns ETMF_DEFORMAT_BUDGET. */
 enum etmf_deformat_stop etmf_deformatter__step(struct etmf_deformatter *deformatter,
-					       struct etmf_frame *frame);
+					       struct etmf_unpacked_frame *frame);
 
 #endif /* ETMF_CORE_FRAMES_H */
