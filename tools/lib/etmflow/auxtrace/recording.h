@@ -11,6 +11,7 @@
 
 #define ETMF_MAX_CPUS 8192
 #define ETMF_BUILD_ID_MAX 20
+#define ETMF_COMM_MAX 16
 #define ETMF_KERNEL_PID (-1)
 
 /* What sample_id_all appends to a record. Absent fields are -1, as in a perf_sample. */
@@ -40,12 +41,16 @@ struct etmf_recording_opts {
 	 * Sets mapping->image, which may stay unopened. Give the same image for the
 	 * same file: only then is mapping it again not a change of code. The rest of
 	 * @mapping is filled in (the offset is 0 in the kernel) and may be changed.
-	 * It is called when the trace first enters the process, and again after a
-	 * commit that brought news of that process. NULL leaves the range unmapped.
+	 * It is called once for a record, when the trace first enters a process that
+	 * has it. No image unmaps the range, and an empty range changes nothing.
 	 */
 	int (*map_file)(void *context, const struct etmf_mapped_file *file,
 			struct etmf_mapping *mapping);
+	/* May be NULL. It is told of each file as it is fed, and may add code. */
+	int (*saw_file)(void *context, const struct etmf_mapped_file *file);
 	void *context;
+	/* Code that covers what the records say, in every process. May be NULL. */
+	const struct etmf_space *overlay;
 	bool trust_timestamps; /* --itrace=T */
 };
 
@@ -65,7 +70,7 @@ struct etmf_aux_payload {
 struct etmf_sched_switch {
 	s32 prev_tid;
 	s32 next_tid;
-	const char *next_comm; /* copied; may be NULL */
+	const char *next_comm; /* at most ETMF_COMM_MAX bytes are copied; may be NULL */
 };
 
 /* What the records have said so far. */
@@ -93,7 +98,7 @@ bool etmf_recording__wants(u32 type);
 
 /*
  * @record begins with its perf_event_header, is header.size bytes long, and need
- * not be aligned or outlive the call. It takes the kernel's COMM, FORK, EXIT,
+ * not be aligned or outlive the call. It takes the kernel's COMM, FORK,
  * MMAP, MMAP2, AUX, AUX_OUTPUT_HW_ID, ITRACE_START, SWITCH, SWITCH_CPU_WIDE,
  * TEXT_POKE, KSYMBOL and LOST, and ignores the rest. A malformed one is skipped,
  * and the next commit warns.

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <stdlib.h>
+
+#include "auxtrace/machine.h"
+#include "core/util.h"
+
+/* 32-bit Linux keeps the address space's ID below the thread's in CONTEXTIDR. */
+#define ARM32_ASID_BITS 8
+
+/* A thread between two changes of its name. The first one counts from the beginning of time. */
+struct identity {
+	u64 from;
+	const struct etmf_task *task;
+	struct etmf_process *process;
+};
+
+struct etmf_thread {
+	struct etmf_task mentioned; /* stands in until there is an identity */
+	bool recorded; /* and not only named by the trace */
+	ETMF_ARRAY(struct identity) identities;
+};
+
+void etmf_machine__init(struct etmf_machine *machine, const struct etmf_recording_opts *opts,
+			struct etmf_pool *pool, const struct etmf_logger *logger)
+{
+	machine->store = (struct etmf_space_store){ .opts = opts, .pool = pool, .logger = logger };
+	machine->guest_image = (struct etmf_image){
+		.name = "[guest.kernel.kallsyms]",
+		.kernel = true,
+		.state = ETMF_IMAGE_MISSING,
+		.problem = "the code of a virtual machine is not in the recording",
+		.cure = "trace CPUs on which no guest runs: perf record -C CPUS",
+	};
+	machine->guest_mapping =
+		(struct etmf_mapping){ .end = UINT64_MAX, .image = &machine->guest_image };
+	machine->guest.mappings.at = &machine->guest_mapping;
+	machine->guest.mappings.nr = 1;
+}
+
+void etmf_machine__release(struct etmf_machine *machine)
+{
+	etmf_array__for_each(thread, &machine->all_threads)
+		free((*thread)->identities.at);
+	etmf_array__for_each(process, &machine->all_processes)
+		etmf_process__release(*process);
+	free((void *)machine->all_threads.at);
+	free((void *)machine->all_processes.at);
+	free(machine->news.at);
+	etmf_process__release(&machine->kernel);
+	etmf_process__release(&machine->nowhere);
+	etmf_switches__release(&machine->switches);
+	etmf_space_store__release(&machine->store);
+	etmf_hash__clear(&machine->threads);
+	etmf_hash__clear(&machine->processes);
+	etmf_hash__clear(&machine->views);
+}
+
+static struct etmf_thread *find_thread(const struct etmf_machine *machine, s32 tid)
+{
+	return etmf_hash__get_pointer(&machine->threads, (u32)tid, 0);
+}
+
+static struct etmf_thread *find_or_add_thread(struct etmf_machine *machine, s32 tid)
+{
+	struct etmf_thread *thread = find_thread(machine, tid);
+
+	if (thread)
+		return thread;
+	thread = etmf_pool__alloc(machine->store.pool, sizeof(*thread));
+	if (!thread || etmf_array__push(&machine->all_threads, thread) ||
+	    etmf_hash__set_pointer(&machine->threads, (u32)tid, 0, thread))
+		return NULL;
+	thread->mentioned = tid ? (struct etmf_task){ .pid = -1, .tid = tid } :
+				  (struct etmf_task){ .comm = "swapper" };
+	return thread;
+}
+
+static struct etmf_process *find_or_add_process(struct etmf_machine *machine, s32 pid)
+{
+	struct etmf_process *process = etmf_hash__get_pointer(&machine->processes, (u32)pid, 0);
+
+	if (process)
+		return process;
+	if (pid < 0)
+		return &machine->nowhere;
+	process = etmf_pool__alloc(machine->store.pool, sizeof(*process));
+	if (!process || etmf_array__push(&machine->all_processes, process) ||
+	    etmf_hash__set_pointer(&machine->processes, (u32)pid, 0, process))
+		return NULL;
+	return process;
+}
+
+int etmf_machine__mention(struct etmf_machine *machine, s32 pid, s32 tid, const char *comm)
+{
+	struct etmf_thread *thread;
+
+	if (tid <= 0)
+		return 0;
+	thread = find_or_add_thread(machine, tid);
+	if (!thread)
+		return -ENOMEM;
+	thread->recorded = true;
+	if (thread->mentioned.pid < 0)
+		thread->mentioned.pid = pid;
+	if (!thread->mentioned.comm)
+		thread->mentioned.comm = comm;
+	return 0;
+}
+
+int etmf_machine__add_stay(struct etmf_machine *machine, s32 cpu, u64 moment, s32 tid)
+{
+	struct etmf_switch change = { { moment, UINT64_MAX }, tid, tid };
+
+	if (machine->has_switch_records)
+		return 0;
+	machine->sees_switches = true;
+	return etmf_switches__add(&machine->switches, cpu, &change);
+}
+
+static int add_identity(struct etmf_machine *machine, struct etmf_thread *thread, u64 from,
+			const struct etmf_task *task)
+{
+	struct identity identity = { .from = from };
+	struct etmf_task *copy;
+
+	if (thread->identities.nr) {
+		const struct identity *last = etmf_array__last(&thread->identities);
+
+		if (last->task->pid == task->pid && last->task->comm == task->comm)
+			return 0;
+		identity.from = max_u64(from, last->from);
+	}
+	identity.task = copy = etmf_pool__alloc(machine->store.pool, sizeof(*copy));
+	/* Most threads that no record gives a process are their own. */
+	identity.process = find_or_add_process(machine, task->pid < 0 ? task->tid : task->pid);
+	if (!copy || !identity.process)
+		return -ENOMEM;
+	*copy = *task;
+	thread->recorded |= task->pid >= 0;
+	return etmf_array__push(&thread->identities, identity);
+}
+
+static int change_process(struct etmf_machine *machine, const struct etmf_news *news,
+			  struct etmf_change change)
+{
+	struct etmf_process *process = news->pid == ETMF_KERNEL_PID ?
+					       &machine->kernel :
+					       find_or_add_process(machine, news->pid);
+
+	change.moment = news->stamp.moment;
+	return process ? etmf_process__change(process, &change) : -ENOMEM;
+}
+
+static int apply_comm(struct etmf_machine *machine, const struct etmf_news *news)
+{
+	struct etmf_task task = { .pid = news->pid, .tid = news->tid, .comm = news->comm };
+	struct etmf_thread *thread = find_or_add_thread(machine, news->tid);
+	struct etmf_process *process = find_or_add_process(machine, news->pid);
+	struct etmf_change reset = { .type = ETMF_CHANGE_RESET };
+	int err = 0;
+
+	if (!thread || !process)
+		return -ENOMEM;
+	/*
+	 * The command that perf starts has a name but no code until it execs. Give
+	 * that time an epoch too, so that the new code is not run under the old name.
+	 */
+	if (news->exec && thread->identities.nr && !process->changes.nr)
+		err = etmf_process__change(process, &reset);
+	if (news->exec && !err)
+		err = change_process(machine, news, reset);
+	return err ?: add_identity(machine, thread, news->stamp.moment, &task);
+}
+
+static int apply_fork(struct etmf_machine *machine, const struct etmf_news *news)
+{
+	const struct etmf_thread *parent = find_thread(machine, news->parent_tid);
+	struct etmf_thread *thread = find_or_add_thread(machine, news->tid);
+	struct etmf_task task = { .pid = news->pid, .tid = news->tid };
+	struct etmf_change reset = { .type = ETMF_CHANGE_RESET };
+	int err;
+
+	if (!thread)
+		return -ENOMEM;
+	/* Its own COMM and mappings follow. */
+	if (news->synthesized)
+		return etmf_machine__mention(machine, news->pid, news->tid, NULL);
+	if (news->pid != news->parent_pid) {
+		reset.parent = find_or_add_process(machine, news->parent_pid);
+		if (!reset.parent)
+			return -ENOMEM;
+		reset.nr_inherited = reset.parent->changes.nr;
+		err = change_process(machine, news, reset);
+		if (err)
+			return err;
+	}
+	if (parent && parent->identities.nr)
+		task.comm = etmf_array__last(&parent->identities)->task->comm;
+	return add_identity(machine, thread, news->stamp.moment, &task);
+}
+
+int etmf_machine__commit(struct etmf_machine *machine)
+{
+	int err = 0;
+
+	etmf_stamps__sort(machine->news.at, machine->news.nr, sizeof(*machine->news.at));
+	for (size_t i = 0; i < machine->news.nr && !err; i++) {
+		const struct etmf_news *news = &machine->news.at[i];
+
+		if (news->type == ETMF_NEWS_CHANGE)
+			err = change_process(machine, news, news->change);
+		else if (news->pid >= 0 && news->tid >= 0)
+			err = news->type == ETMF_NEWS_COMM ? apply_comm(machine, news) :
+							     apply_fork(machine, news);
+	}
+	machine->news.nr = 0;
+	etmf_switches__commit(&machine->switches);
+	return err;
+}
+
+static bool is_recorded(const struct etmf_machine *machine, s32 tid)
+{
+	const struct etmf_thread *thread = find_thread(machine, tid);
+
+	return thread && thread->recorded;
+}
+
+/* The thread that the trace itself names, or -1. An ID of one or two bytes cannot name one. */
+static s32 traced_thread(const struct etmf_machine *machine, const struct etmf_whereabouts *where)
+{
+	const struct etmf_context *context = where->context;
+	const struct etmf_unit *unit = where->unit;
+	s32 tid = (s32)context->context_id, shifted = (s32)(context->context_id >> ARM32_ASID_BITS);
+
+	if (unit->traces_vmid && unit->vmid_bytes == 4 && context->has_vmid)
+		return (s32)context->vmid;
+	if (!unit->traces_context_id || unit->context_id_bytes != 4 || !context->has_context_id)
+		return -1;
+	if (context->aarch64 || (machine->is_64_bit && is_recorded(machine, tid)))
+		return tid;
+	if (is_recorded(machine, shifted) || !(machine->is_64_bit || is_recorded(machine, tid)))
+		return shifted;
+	return tid;
+}
+
+static s32 running_thread(const struct etmf_machine *machine, const struct etmf_whereabouts *where,
+			  u64 *until)
+{
+	s32 tid = traced_thread(machine, where);
+
+	*until = ETMF_NEVER;
+	/* In a PID namespace, the trace's number for the one thread is not the records'. */
+	if (machine->per_thread)
+		return is_recorded(machine, tid) || where->tid < 0 ? tid : where->tid;
+	/* The idle task has no user code: there, 0 is from a kernel without PID_IN_CONTEXTIDR. */
+	if (tid > 0 || (!tid && where->context->el && !machine->sees_switches))
+		return tid;
+	tid = machine->sees_switches ?
+		      etmf_switches__find(&machine->switches, where->cpu, where->moment, until) :
+		      -1;
+	return tid < 0 ? where->tid : tid;
+}
+
+static int join_spaces(struct etmf_machine *machine, const struct etmf_space *user,
+		       const struct etmf_space *kernel, const struct etmf_space **joined)
+{
+	struct etmf_space *view =
+		etmf_hash__get_pointer(&machine->views, (uintptr_t)user, (uintptr_t)kernel);
+
+	*joined = view;
+	if (view)
+		return 0;
+	*joined = view = etmf_pool__alloc(machine->store.pool, sizeof(*view));
+	if (!view)
+		return -ENOMEM;
+	*view = *user;
+	view->kernel = kernel;
+	return etmf_hash__set_pointer(&machine->views, (uintptr_t)user, (uintptr_t)kernel, view);
+}
+
+static int find_space(struct etmf_machine *machine, const struct etmf_whereabouts *where,
+		      struct etmf_process *process, struct etmf_place *place)
+{
+	/* ETMv3 and PTM do not trace the exception level. */
+	bool maybe_kernel = where->unit->protocol < ETMF_PROTOCOL_ETM4 || where->context->el;
+	struct etmf_space_store *store = &machine->store;
+	const struct etmf_space *kernel, *user;
+	u64 until;
+	int err;
+
+	/* Only a kernel at EL2 has its threads traced as VMIDs. */
+	if (where->context->el == 1 && where->unit->traces_vmid) {
+		place->space = &machine->guest;
+		place->space_until = ETMF_NEVER;
+		return 0;
+	}
+	err = etmf_process__space(&machine->kernel, store,
+				  maybe_kernel ? where->code_moment : ETMF_NEVER, &kernel,
+				  &place->space_until);
+	if (err || where->context->el) {
+		place->space = err ? NULL : kernel;
+		return err;
+	}
+	err = etmf_process__space(process, store, where->code_moment, &user, &until);
+	if (err)
+		return err;
+	place->space_until = min_u64(place->space_until, until);
+	return join_spaces(machine, user, kernel, &place->space);
+}
+
+int etmf_machine__locate(void *context, const struct etmf_whereabouts *where,
+			 struct etmf_place *place)
+{
+	struct etmf_machine *machine = context;
+	s32 tid = running_thread(machine, where, &place->task_until);
+	struct etmf_thread *thread = find_or_add_thread(machine, tid < 0 ? -1 : tid);
+	const struct identity *identity;
+	int err;
+
+	if (!thread)
+		return -ENOMEM;
+	if (!thread->identities.nr) {
+		err = add_identity(machine, thread, 0, &thread->mentioned);
+		if (err)
+			return err;
+	}
+	identity = etmf_array__at_moment(&thread->identities, where->code_moment);
+	place->task = identity->task;
+	err = find_space(machine, where, identity->process, place);
+	if (!err && identity != etmf_array__last(&thread->identities))
+		place->space_until = min_u64(place->space_until, identity[1].from);
+	return err;
+}

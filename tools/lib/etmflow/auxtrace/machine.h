@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The traced system through time: its threads, their names and their code. */
+#ifndef ETMF_AUXTRACE_MACHINE_H
+#define ETMF_AUXTRACE_MACHINE_H
+
+#include "auxtrace/process.h"
+#include "auxtrace/switches.h"
+
+enum etmf_news_type {
+	ETMF_NEWS_COMM,
+	ETMF_NEWS_FORK,
+	ETMF_NEWS_CHANGE,
+};
+
+/* A side-band record, until a commit puts it in its place. */
+struct etmf_news {
+	struct etmf_stamp stamp;
+	enum etmf_news_type type;
+	s32 pid;
+	s32 tid;
+	union {
+		struct {
+			const char *comm;
+			bool exec;
+		};
+		struct {
+			s32 parent_pid;
+			s32 parent_tid;
+			bool synthesized; /* the thread was there before the recording */
+		};
+		struct etmf_change change;
+	};
+};
+
+struct etmf_machine {
+	struct etmf_space_store store;
+	ETMF_ARRAY(struct etmf_news) news;
+	struct etmf_switches switches;
+	bool sees_switches; /* so that the thread on a CPU can be told from the moment */
+	bool has_switch_records;
+	bool per_thread;
+	bool is_64_bit;
+
+	struct etmf_process kernel;
+	struct etmf_process nowhere; /* for threads whose process is unknown */
+	struct etmf_hash threads;
+	struct etmf_hash processes;
+	struct etmf_hash views; /* (user space, kernel space) -> the two joined */
+	ETMF_ARRAY(struct etmf_thread *) all_threads;
+	ETMF_ARRAY(struct etmf_process *) all_processes;
+	struct etmf_image guest_image;
+	struct etmf_mapping guest_mapping;
+	struct etmf_space guest;
+};
+
+/* @machine is zeroed, and must not move afterwards. */
+void etmf_machine__init(struct etmf_machine *machine, const struct etmf_recording_opts *opts,
+			struct etmf_pool *pool, const struct etmf_logger *logger);
+void etmf_machine__release(struct etmf_machine *machine);
+
+/* Says that a thread exists, in case no COMM or FORK does. @pid may be -1 and @comm NULL. */
+int etmf_machine__mention(struct etmf_machine *machine, s32 pid, s32 tid, const char *comm);
+/* Says that only @tid was traced on @cpu from @moment on. Switch records know better. */
+int etmf_machine__add_stay(struct etmf_machine *machine, s32 cpu, u64 moment, s32 tid);
+int etmf_machine__commit(struct etmf_machine *machine);
+
+/* For struct etmf_locator. */
+int etmf_machine__locate(void *machine, const struct etmf_whereabouts *where,
+			 struct etmf_place *place);
+
+#endif /* ETMF_AUXTRACE_MACHINE_H */

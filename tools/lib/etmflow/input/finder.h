@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Finds on this host the files that ran on the target, and checks that they are those files. */
+#ifndef ETMF_INPUT_FINDER_H
+#define ETMF_INPUT_FINDER_H
+
+#include "auxtrace/pool.h"
+#include "auxtrace/recording.h"
+#include "input/cursor.h"
+#include "input/user_images.h"
+
+struct etmf_build_id {
+	u8 bytes[ETMF_BUILD_ID_MAX]; /* a shorter one is padded with zeros */
+	u8 size; /* 0 if there is none */
+};
+
+/* From the worst to the best. */
+enum etmf_fit {
+	ETMF_FIT_ABSENT,
+	ETMF_FIT_UNUSABLE,
+	ETMF_FIT_OTHER_BUILD,
+	ETMF_FIT_UNCHECKED, /* there are not two build ids to compare */
+	ETMF_FIT_SAME_BUILD,
+};
+
+/* The search for one recorded file, and the best candidate so far. */
+struct etmf_search {
+	struct etmf_finder *finder;
+	const char *name;
+	struct etmf_build_id wanted;
+	bool needs_elf;
+
+	enum etmf_fit fit;
+	const char *path;
+	const char *flaw; /* of an unusable one */
+	struct etmf_file file;
+	struct etmf_build_id found;
+	bool is_elf;
+};
+
+/* A file that is known by its build id: one of the user's, or one in the symfs folder. */
+struct etmf_offer {
+	const char *path;
+	struct etmf_build_id id;
+	bool taken; /* by some recorded file */
+};
+
+/* Zero it, then set the options. */
+struct etmf_finder {
+	const struct etmf_session_opts *opts;
+	struct etmf_pool pool;
+	struct etmf_hash build_ids; /* by interned name */
+	struct etmf_hash images; /* by interned name and build id */
+	ETMF_ARRAY(struct etmf_file) files;
+	ETMF_ARRAY(struct etmf_offer) given;
+	ETMF_ARRAY(struct etmf_offer) listed;
+	bool has_listed;
+};
+
+void etmf_finder__release(struct etmf_finder *finder);
+
+/* Takes in PERF_RECORD_HEADER_BUILD_ID records. Returns 0, -EINVAL or -ENOMEM. */
+int etmf_finder__add_build_ids(struct etmf_finder *finder, struct etmf_cursor *records);
+/* Offers a file of the user's, for any recorded file that has its build id or its base name. */
+int etmf_finder__offer(struct etmf_finder *finder, const char *path, const struct etmf_file *file);
+/* Marks the offers that @file would take. */
+int etmf_finder__match_offers(struct etmf_finder *finder, const struct etmf_mapped_file *file);
+/* Returns the image, unopened, of a file that a process mapped; NULL if out of memory. */
+struct etmf_image *etmf_finder__image(struct etmf_finder *finder,
+				      const struct etmf_mapped_file *file);
+/* Keeps @file mapped for as long as the finder lives. On failure unmaps it. */
+int etmf_finder__keep(struct etmf_finder *finder, struct etmf_file *file);
+
+/* @file may be NULL, or give a build id. Returns 0 or -ENOMEM. */
+int etmf_search__init(struct etmf_search *search, struct etmf_finder *finder, const char *name,
+		      const struct etmf_mapped_file *file);
+void etmf_search__try(struct etmf_search *search, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* Tries the user's files, and returns whether one of them is meant for this search. */
+bool etmf_search__try_given(struct etmf_search *search);
+/* Tries perf's build-id cache, where the file is called @leaf, then the symfs folder. */
+void etmf_search__try_build_id(struct etmf_search *search, const char *leaf);
+/* Sets the state of @image, and its data or its problem. */
+void etmf_search__finish(struct etmf_search *search, struct etmf_image *image);
+
+#endif /* ETMF_INPUT_FINDER_H */

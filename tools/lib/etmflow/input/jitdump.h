@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A just-in-time compiler logs its code in jit-PID.dump, and maps the file to tell perf of it. */
+#ifndef ETMF_INPUT_JITDUMP_H
+#define ETMF_INPUT_JITDUMP_H
+
+#include "input/finder.h"
+
+/* Zero it, then set the finder. */
+struct etmf_jitdumps {
+	struct etmf_finder *finder;
+	ETMF_ARRAY(const struct etmf_mapped_file *) markers;
+	struct etmf_hash seen; /* (pid, name) */
+	struct etmf_hash loaded; /* pids */
+};
+
+/* Both return 0 or -ENOMEM. */
+int etmf_jitdumps__saw_file(struct etmf_jitdumps *dumps, const struct etmf_mapped_file *file);
+/* Adds the code of the dumps that can be found. @clock converts counter values. */
+int etmf_jitdumps__load(struct etmf_jitdumps *dumps, struct etmf_recording *recording,
+			const struct etmf_capture *capture, const struct etmf_clock *clock);
+bool etmf_jitdumps__cover(const struct etmf_jitdumps *dumps, s32 pid);
+void etmf_jitdumps__release(struct etmf_jitdumps *dumps);
+
+#endif /* ETMF_INPUT_JITDUMP_H */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Gives an image for everything that a perf.data says was mapped. */
+#ifndef ETMF_INPUT_PERF_CODE_H
+#define ETMF_INPUT_PERF_CODE_H
+
+#include "input/jitdump.h"
+#include "input/kernel.h"
+
+struct etmf_perf_code {
+	const struct etmf_input *input;
+	struct etmf_finder finder;
+	struct etmf_kernel kernel;
+	struct etmf_jitdumps jitdumps;
+	struct etmf_user_images user_images;
+	ETMF_ARRAY(const struct etmf_mapped_file *) files; /* kept only if the user gave images */
+	struct etmf_space overlay;
+	struct etmf_image anonymous;
+};
+
+/* @code is zeroed, and must not move afterwards. Sets the callbacks of @opts. */
+void etmf_perf_code__init(struct etmf_perf_code *code, const struct etmf_input *input,
+			  struct etmf_recording_opts *opts);
+/* Call it when all records are in, before the commit. The kernel's files may be in @folder. */
+int etmf_perf_code__open(struct etmf_perf_code *code, struct etmf_recording *recording,
+			 const struct etmf_clock *clock, const char *folder, bool traces_kernel);
+void etmf_perf_code__release(struct etmf_perf_code *code);
+
+#endif /* ETMF_INPUT_PERF_CODE_H */
