@@ -21,6 +21,7 @@ struct etmf_recording {
 	struct etmf_machine machine;
 	struct etmf_clock clock;
 	struct etmf_stamp latest;
+	u64 last_moment;
 	u64 malformed_records; /* these two since the last commit */
 	u64 lost_records;
 };
@@ -74,6 +75,7 @@ static struct etmf_stamp next_stamp(struct etmf_recording *recording, u64 time)
 		time = min_u64(latest->moment + 1, ETMF_NEVER - 1);
 	else if (time)
 		recording->capture->moments_are_time = true;
+	recording->last_moment = time;
 	latest->moment = max_u64(latest->moment, time);
 	return (struct etmf_stamp){ time, ++latest->sequence };
 }
@@ -319,6 +321,11 @@ int etmf_recording__add_record(struct etmf_recording *recording, const void *byt
 				  .stamp = next_stamp(recording, id->time) };
 	return etmf_machine__mention(&recording->machine, id->pid, id->tid, NULL) ?:
 		       handlers[type].handle(recording, &record);
+}
+
+u64 etmf_recording__last_moment(const struct etmf_recording *recording)
+{
+	return recording->last_moment;
 }
 
 int etmf_recording__add_sched_switch(struct etmf_recording *recording,

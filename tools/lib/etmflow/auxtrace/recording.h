@@ -105,6 +105,8 @@ bool etmf_recording__wants(u32 type);
  */
 int etmf_recording__add_record(struct etmf_recording *recording, const void *record,
 			       const struct etmf_sample_id *id);
+/* The moment that the record last added was given. */
+u64 etmf_recording__last_moment(const struct etmf_recording *recording);
 /* @words is priv[] of a PERF_RECORD_AUXTRACE_INFO of the cs_etm type; @size is in bytes. */
 int etmf_recording__set_metadata(struct etmf_recording *recording, const void *words, size_t size);
 /* PERF_RECORD_TIME_CONV. clock->is_kernel_time is ignored: the metadata decides. */
