@@ -66,7 +66,6 @@ static int load_code(struct reader *reader, struct etmf_cursor *record, u64 time
 				      .state = ETMF_IMAGE_READY,
 				      .data = code,
 				      .size = size,
-				      .cure = "the compiler changed its code without logging it",
 				      .symbols.only_symbol = name };
 	return etmf_hash__set_pointer(&reader->functions, index, 0, image) ?:
 		       place(reader, image, address, time);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <errno.h>
 #include <inttypes.h>
+#include <zstd.h>
 
 #include "auxtrace/abi.h"
 #include "core/util.h"
@@ -13,6 +14,7 @@
 #define NR_FEATURES 256
 #define SECTION_SIZE 16
 #define AUXTRACE_SIZE 48
+#define FEATURE_SIMPLEPERF_INIT_MAP 134
 #define MAX_PAYLOAD_SIZE ((u64)1 << 40)
 
 #define warn_damage(file, format, ...) \
@@ -146,6 +148,45 @@ static int drain_inflater(struct etmf_perf_file *file, u64 offset, bool last)
 	return err;
 }
 
+static int refuse_inflation(const struct etmf_perf_file *file)
+{
+	return etmf_fail(file->logger, -E2BIG,
+			 "%s decompresses to more than the limit of %d MiB plus %d times its size",
+			 file->path, ETMF_INFLATE_ALLOWANCE_MIB, ETMF_INFLATE_RATIO);
+}
+
+/* Where simpleperf compresses its records, it makes each AUX payload a zstd frame too. */
+static bool has_compressed_payload(const struct etmf_perf_file *file,
+				   const struct etmf_perf_record *record)
+{
+	return record->type == ETMF_RECORD_AUXTRACE && file->inflater.total_in &&
+	       record->payload_size >= sizeof(u32) && load32(record->payload) == ZSTD_MAGICNUMBER;
+}
+
+static int inflate_payload(struct etmf_perf_file *file, struct etmf_perf_record record)
+{
+	const u8 *data = record.payload, *end = data + record.payload_size;
+	struct etmf_inflater *inflater = &file->aux_inflater;
+	int more;
+
+	etmf_inflater__restart(inflater);
+	do
+		more = etmf_inflater__step(inflater, &data, end);
+	while (more > 0);
+	if (more == -EBADMSG)
+		warn_damage(file, ": the compressed trace at offset %#" PRIx64 " is damaged: %s",
+			    record.payload_offset, inflater->problem);
+	else if (more)
+		return more == -E2BIG ? refuse_inflation(file) : more;
+
+	/* AUX records tell how much is missing. */
+	record.absent_bytes = 0;
+	record.payload = inflater->output.at;
+	record.payload_size = inflater->output.nr;
+	record.transient = true;
+	return deliver(file, &record);
+}
+
 static int inflate_record(struct etmf_perf_file *file, const struct etmf_perf_record *record)
 {
 	const u8 *data = record->data + ETMF_RECORD_HEADER_SIZE, *end = record->data + record->size;
@@ -163,10 +204,7 @@ static int inflate_record(struct etmf_perf_file *file, const struct etmf_perf_re
 	} while (!err && more);
 
 	if (more == -E2BIG)
-		return etmf_fail(
-			file->logger, err,
-			"%s decompresses to more than the limit of %d MiB plus %d times its size",
-			file->path, ETMF_INFLATE_ALLOWANCE_MIB, ETMF_INFLATE_RATIO);
+		return refuse_inflation(file);
 	if (err != -EBADMSG)
 		return err;
 	warn_damage(file, ": compressed records from offset %#" PRIx64 " on are lost: %s", offset,
@@ -184,25 +222,27 @@ static int finish_inflater(struct etmf_perf_file *file, u64 offset)
 	return drain_inflater(file, offset, true);
 }
 
-/* Reads the records from *@offset to @end, and leaves *@offset after the last whole one. */
-static int read_records(struct etmf_perf_file *file, size_t *offset, size_t end, bool end_is_known)
+static int read_records(struct etmf_perf_file *file, size_t offset, size_t end, bool end_is_known)
 {
 	enum record_state state = RECORD_WHOLE;
 	int err = 0;
 
-	while (!err && state == RECORD_WHOLE && *offset < end) {
+	while (!err && state == RECORD_WHOLE && offset < end) {
 		struct etmf_perf_record record;
 
-		state = frame_record(file->data + *offset, end - *offset, &record);
+		state = frame_record(file->data + offset, end - offset, &record);
 		if (state == RECORD_CUT || state == RECORD_BAD)
 			break;
-		record.payload_offset = *offset + record.size;
-		if (record.type != ETMF_RECORD_COMPRESSED && record.type != ETMF_RECORD_COMPRESSED2)
+		record.payload_offset = offset + record.size;
+		if (has_compressed_payload(file, &record))
+			err = inflate_payload(file, record);
+		else if (record.type != ETMF_RECORD_COMPRESSED &&
+			 record.type != ETMF_RECORD_COMPRESSED2)
 			err = deliver(file, &record);
 		else if (!file->inflater_failed)
 			err = inflate_record(file, &record);
 		if (state == RECORD_WHOLE)
-			*offset += record.size + record.payload_size;
+			offset += record.size + record.payload_size;
 	}
 	if (err)
 		return err;
@@ -210,13 +250,13 @@ static int read_records(struct etmf_perf_file *file, size_t *offset, size_t end,
 		warn_damage(
 			file,
 			" is damaged: there is no record at offset %#zx, so the last %zu bytes were not read",
-			*offset, end - *offset);
+			offset, end - offset);
 	else if (state != RECORD_WHOLE && !file->damaged)
 		warn_damage(
 			file,
 			" is cut short, inside the record at offset %#zx; using all before the cut",
-			*offset);
-	return finish_inflater(file, *offset);
+			offset);
+	return finish_inflater(file, offset);
 }
 
 static int read_attrs(struct etmf_perf_file *file)
@@ -244,6 +284,16 @@ static int read_attrs(struct etmf_perf_file *file)
 	return err;
 }
 
+static int read_feature(struct etmf_perf_file *file, unsigned int feature, struct section section)
+{
+	struct etmf_cursor contents = { .next = file->data + section.offset, .left = section.size };
+
+	/* The mappings and names from before a system-wide recording, as records. */
+	if (feature == FEATURE_SIMPLEPERF_INIT_MAP)
+		return read_records(file, section.offset, section.offset + section.size, true);
+	return file->on_feature(file->context, feature, &contents);
+}
+
 /* The @table follows the records. It has a section for each bit that is set in the header. */
 static int read_features(struct etmf_perf_file *file, u64 table)
 {
@@ -253,20 +303,16 @@ static int read_features(struct etmf_perf_file *file, u64 table)
 
 	for (unsigned int feature = 0; !err && feature < NR_FEATURES; feature++) {
 		struct section section = { table, SECTION_SIZE };
-		struct etmf_cursor contents;
 
 		if (!(present[feature / 8] & BIT(feature % 8)))
 			continue;
 		table += SECTION_SIZE;
 		if (holds(file, section))
 			section = load_section(file->data + section.offset);
-		if (!holds(file, section)) {
+		if (holds(file, section))
+			err = read_feature(file, feature, section);
+		else
 			lost = true;
-			continue;
-		}
-		contents = (struct etmf_cursor){ .next = file->data + section.offset,
-						 .left = section.size };
-		err = file->on_feature(file->context, feature, &contents);
 	}
 	if (lost && !file->damaged)
 		warn_damage(
@@ -292,23 +338,21 @@ static int read_file_mode(struct etmf_perf_file *file)
 		warn_damage(
 			file,
 			" was not finished (was the recorder killed?); using the records that are whole, without build ids");
-		return read_records(file, &offset, file->size, false);
+		return read_records(file, offset, file->size, false);
 	}
 	if (!holds(file, records)) {
 		warn_damage(file,
 			    " is cut short: it has %zu of its %" PRIu64
 			    " bytes of records, and no build ids; using what is there",
 			    file->size - offset, records.size);
-		return read_records(file, &offset, file->size, true);
+		return read_records(file, offset, file->size, true);
 	}
 	return read_features(file, records.offset + records.size) ?:
-		       read_records(file, &offset, records.offset + records.size, true);
+		       read_records(file, offset, records.offset + records.size, true);
 }
 
 int etmf_perf_file__read(struct etmf_perf_file *file)
 {
-	size_t offset = PIPE_HEADER_SIZE;
-
 	if (has_magic(file->data, file->size, "2ELIFREP"))
 		return etmf_fail(file->logger, -EPROTONOSUPPORT,
 				 "%s is a big-endian perf.data, which is not supported",
@@ -319,7 +363,7 @@ int etmf_perf_file__read(struct etmf_perf_file *file)
 			"%s is not a perf.data of version 2, the only one with CoreSight trace",
 			file->path);
 	if (file->size >= PIPE_HEADER_SIZE && load64(file->data + MAGIC_SIZE) == PIPE_HEADER_SIZE)
-		return read_records(file, &offset, file->size, true);
+		return read_records(file, PIPE_HEADER_SIZE, file->size, true);
 	if (file->size < FILE_HEADER_SIZE)
 		return etmf_fail(file->logger, -EINVAL, "%s is cut short, inside its header",
 				 file->path);
@@ -330,4 +374,5 @@ void etmf_perf_file__release(struct etmf_perf_file *file)
 {
 	etmf_attrs__release(&file->attrs);
 	etmf_inflater__release(&file->inflater);
+	etmf_inflater__release(&file->aux_inflater);
 }

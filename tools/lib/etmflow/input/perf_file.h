@@ -41,6 +41,7 @@ struct etmf_perf_file {
 	bool damaged; /* a warning has said so */
 	struct etmf_inflater inflater;
 	bool inflater_failed;
+	struct etmf_inflater aux_inflater;
 };
 
 /* Passes on the features, then the records. Gives a message for all but -ENOMEM. */

@@ -41,6 +41,13 @@ void etmf_inflater__consume(struct etmf_inflater *inflater, size_t size)
 		memmove(inflater->output.at, inflater->output.at + size, inflater->output.nr);
 }
 
+void etmf_inflater__restart(struct etmf_inflater *inflater)
+{
+	inflater->output.nr = 0;
+	if (inflater->stream)
+		ZSTD_DCtx_reset(inflater->stream, ZSTD_reset_session_only);
+}
+
 void etmf_inflater__release(struct etmf_inflater *inflater)
 {
 	ZSTD_freeDCtx(inflater->stream);

@@ -24,6 +24,8 @@ struct etmf_inflater {
  */
 int etmf_inflater__step(struct etmf_inflater *inflater, const u8 **data, const u8 *end);
 void etmf_inflater__consume(struct etmf_inflater *inflater, size_t size);
+/* Forgets the output and the stream, but not the totals. */
+void etmf_inflater__restart(struct etmf_inflater *inflater);
 void etmf_inflater__release(struct etmf_inflater *inflater);
 
 #endif /* ETMF_INPUT_PERF_INFLATER_H */
