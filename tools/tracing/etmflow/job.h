@@ -21,8 +21,8 @@ struct job {
 
 struct builtin {
 	struct usage usage;
-	/* May be NULL. Says what is wrong with the options as a whole, and returns false. */
-	bool (*check)(const struct options *options, void *settings);
+	/* May be NULL. Completes the options, or says what is wrong and returns false. */
+	bool (*check)(struct options *options, void *settings);
 	/* Runs once the input is loaded, and returns the exit status. */
 	int (*run)(struct job *job, void *settings);
 };

@@ -12,6 +12,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "report", cmd_report, "rank functions by exact instruction counts" },
+	{ "script", cmd_script, "list samples, as perf script does" },
 	{ "ranges", cmd_ranges, "list the address ranges that ran" },
 	{ "dump", cmd_dump, "list the packets of the trace" },
 	{ "stats", cmd_stats, "count what was decoded and what was lost" },

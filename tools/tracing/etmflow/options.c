@@ -162,7 +162,6 @@ static bool parse_itrace(void *settings, const char *letters)
 	const struct etmf_logger logger = { .print = say_for_library };
 	struct options *options = settings;
 
-	options->has_itrace = true;
 	return !etmf_itrace__parse(&options->itrace, letters, &logger);
 }
 

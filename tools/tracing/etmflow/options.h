@@ -13,7 +13,6 @@ struct options {
 	u32 regs[ETMF_NR_REGISTERS];
 	u32 regs_given; /* a bit for each */
 	bool strict;
-	bool has_itrace;
 	struct etmf_itrace itrace;
 };
 

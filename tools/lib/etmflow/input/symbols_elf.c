@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The symbols of an ELF file, or of its separate debug file, and the stubs in its PLT. */
+#include <errno.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "input/symbols_table.h"
+
+#define MAX_BUILD_ID_BYTES 64
+
+/* A symbol table with its strings. */
+struct symbol_section {
+	Elf *handle;
+	Elf_Data *symbols;
+	Elf_Data *strings;
+};
+
+void etmf_symbol_file__close(struct etmf_symbol_file *file)
+{
+	etmf_elf__close(&file->elf);
+	etmf_file__unmap(&file->file);
+	*file = (struct etmf_symbol_file){};
+}
+
+static int open_file(struct etmf_symbol_file *file, const char *path)
+{
+	return etmf_file__map(&file->file, path) ?:
+		       etmf_elf__open(&file->elf, file->file.data, file->file.size);
+}
+
+static bool find_symbol_section(const struct etmf_elf *elf, u32 type, struct symbol_section *found)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while (elf->handle && (section = elf_nextscn(elf->handle, section))) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != type)
+			continue;
+		found->handle = elf->handle;
+		found->symbols = elf_getdata(section, NULL);
+		found->strings = elf_getdata(elf_getscn(elf->handle, header.sh_link), NULL);
+		/* With a NUL at the very end, every name inside ends too. */
+		return found->symbols && found->strings && found->strings->d_buf &&
+		       found->strings->d_size &&
+		       !((const char *)found->strings->d_buf)[found->strings->d_size - 1];
+	}
+	return false;
+}
+
+static const char *name_of(const struct symbol_section *section, const GElf_Sym *symbol)
+{
+	if (symbol->st_name >= section->strings->d_size)
+		return "";
+	return (const char *)section->strings->d_buf + symbol->st_name;
+}
+
+/* $a, $t, $x and $d say what kind of code or data follows, and name nothing. */
+static bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' && name[1] && strchr("adtx", name[1]) && (!name[2] || name[2] == '.');
+}
+
+static bool names_code(const GElf_Sym *symbol)
+{
+	unsigned int visibility = GELF_ST_VISIBILITY(symbol->st_other);
+
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE)
+		return false;
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+		return true;
+	case STT_NOTYPE:
+		return visibility != STV_HIDDEN && visibility != STV_INTERNAL;
+	default:
+		return false;
+	}
+}
+
+/* A debug file has the program's addresses and section numbers, but not its offsets. */
+static bool file_offset(const struct etmf_elf *program, const struct symbol_section *section,
+			const GElf_Sym *symbol, u64 *offset)
+{
+	bool is_module = program->type == ET_REL;
+	Elf_Scn *home = elf_getscn(is_module ? program->handle : section->handle, symbol->st_shndx);
+	const struct etmf_elf_extent *segment;
+	u64 address = symbol->st_value;
+	GElf_Shdr header;
+
+	if (!home || !gelf_getshdr(home, &header) || !(header.sh_flags & SHF_EXECINSTR))
+		return false;
+	/* Bit 0 marks a Thumb function. */
+	if (program->machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) != STT_NOTYPE)
+		address &= ~(u64)1;
+	if (is_module) {
+		*offset = header.sh_offset + address;
+		return true;
+	}
+	segment = etmf_elf__segment_at(program, address);
+	if (segment)
+		*offset = address - segment->address + segment->offset;
+	return segment;
+}
+
+static int add_symbols(struct etmf_symbol_table *table, const struct symbol_section *section)
+{
+	GElf_Sym entry;
+
+	for (int i = 0; i < INT_MAX && gelf_getsym(section->symbols, i, &entry); i++) {
+		struct etmf_symbol symbol = { .name = name_of(section, &entry),
+					      .binding = GELF_ST_BIND(entry.st_info) };
+
+		if (!names_code(&entry) || !*symbol.name || is_mapping_symbol(symbol.name) ||
+		    !file_offset(&table->program.elf, section, &entry, &symbol.start))
+			continue;
+		symbol.end = symbol.start + min_u64(entry.st_size, UINT64_MAX - symbol.start);
+		if (etmf_array__push(&table->symbols, symbol))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_stub(struct etmf_symbol_table *table, const char *name, u64 start, u64 size,
+		    bool is_plt)
+{
+	return etmf_array__push(&table->symbols, (struct etmf_symbol){ .start = start,
+								       .end = start + size,
+								       .name = name,
+								       .binding = STB_GLOBAL,
+								       .is_plt = is_plt });
+}
+
+/* After a header, the PLT has a stub for each jump slot, in the order of their relocations. */
+static int add_plt(struct etmf_symbol_table *table, const struct symbol_section *dynamic)
+{
+	const struct etmf_elf *elf = &table->program.elf;
+	bool is_a64 = elf->machine == EM_AARCH64;
+	u64 header_size = is_a64 ? 32 : 20, stub_size = is_a64 ? 16 : 12;
+	u64 relocation_size = is_a64 ? sizeof(Elf64_Rela) : sizeof(Elf32_Rel), count;
+	struct etmf_elf_extent plt, relocations;
+	int err;
+
+	if (!etmf_elf__section(elf, ".plt", &plt) || plt.size < header_size ||
+	    !etmf_elf__section(elf, is_a64 ? ".rela.plt" : ".rel.plt", &relocations))
+		return 0;
+	count = relocations.size / relocation_size;
+	/* A landing pad or pointer authentication makes A64 stubs longer. */
+	if (is_a64 && plt.size == header_size + count * 24)
+		stub_size = 24;
+
+	err = add_stub(table, ".plt", plt.offset, plt.size, false);
+	for (u64 i = 0; !err && i < count && header_size + (i + 1) * stub_size <= plt.size; i++) {
+		const u8 *relocation = elf->data + relocations.offset + i * relocation_size;
+		u64 index = is_a64 ?
+				    ELF64_R_SYM(load64(relocation + offsetof(Elf64_Rela, r_info))) :
+				    ELF32_R_SYM(load32(relocation + offsetof(Elf32_Rel, r_info)));
+		GElf_Sym symbol;
+
+		if (index < INT_MAX && gelf_getsym(dynamic->symbols, (int)index, &symbol) &&
+		    *name_of(dynamic, &symbol))
+			err = add_stub(table, name_of(dynamic, &symbol),
+				       plt.offset + header_size + i * stub_size, stub_size, true);
+	}
+	return err;
+}
+
+static bool open_debug_file(struct etmf_symbol_table *table, const char *path, const u8 *id,
+			    size_t id_size, struct symbol_section *section)
+{
+	const u8 *debug_id;
+
+	if (!open_file(&table->debug, path) &&
+	    etmf_elf__build_id(&table->debug.elf, &debug_id) == id_size &&
+	    !memcmp(id, debug_id, id_size) &&
+	    find_symbol_section(&table->debug.elf, SHT_SYMTAB, section))
+		return true;
+	etmf_symbol_file__close(&table->debug);
+	return false;
+}
+
+/* The build id vouches for a debug file, so the host's own will do as well as the target's. */
+static bool find_debug_symbols(struct etmf_symbol_table *table, const char *symfs,
+			       struct symbol_section *section)
+{
+	const char *const places[][3] = {
+		{ symfs, "/usr/lib/debug", ".debug" },
+		{ "", "/usr/lib/debug", ".debug" },
+		{ getenv("HOME"), "/.debug", "/debug" },
+	};
+	char hex[2 * MAX_BUILD_ID_BYTES + 1], path[PATH_MAX];
+	const u8 *id;
+	size_t id_size = etmf_elf__build_id(&table->program.elf, &id);
+
+	if (!id_size || id_size > MAX_BUILD_ID_BYTES)
+		return false;
+	for (size_t i = 0; i < id_size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", id[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (places[i][0] &&
+		    snprintf(path, sizeof(path), "%s%s/.build-id/%.2s/%s%s", places[i][0],
+			     places[i][1], hex, hex + 2, places[i][2]) < PATH_MAX &&
+		    open_debug_file(table, path, id, id_size, section))
+			return true;
+	return snprintf(path, sizeof(path), "%s.debug", table->path) < PATH_MAX &&
+	       open_debug_file(table, path, id, id_size, section);
+}
+
+int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *symfs)
+{
+	const struct etmf_elf *elf = &table->program.elf;
+	struct symbol_section full, dynamic;
+	int err = open_file(&table->program, table->path);
+	bool has_dynamic;
+
+	if (err)
+		return err;
+	has_dynamic = find_symbol_section(elf, SHT_DYNSYM, &dynamic);
+	if (find_symbol_section(elf, SHT_SYMTAB, &full) || find_debug_symbols(table, symfs, &full))
+		err = add_symbols(table, &full);
+	/* As in perf: a table that was stripped in part may lack what is exported. */
+	if (!err && has_dynamic)
+		err = add_symbols(table, &dynamic) ?: add_plt(table, &dynamic);
+	return err;
+}

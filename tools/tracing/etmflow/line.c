@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "line.h"
+
+#define NSEC_PER_SEC 1000000000
+#define NSEC_PER_USEC 1000
+#define ADDRESS_WIDTH 16
+
+static bool shows(const struct liner *liner, u32 fields)
+{
+	return liner->format.fields.shown & fields;
+}
+
+void liner__init(struct liner *liner, const struct job *job, const struct line_format *format)
+{
+	struct text name = {};
+	size_t width = 0;
+
+	*liner = (struct liner){
+		.format = *format,
+		.callchains = job->options.itrace.callchain,
+		.time_step = format->nanoseconds ? 1 : NSEC_PER_USEC,
+	};
+	names__init(&liner->names, job, !format->no_demangle);
+	for (int type = 0; type < NR_EVENTS; type++) {
+		name.nr = 0;
+		job__name_event(job, type, &name);
+		if (itrace__makes(&job->options.itrace, type))
+			width = max_u64(width, name.nr);
+	}
+	for (int type = 0; type < NR_EVENTS; type++) {
+		name.nr = 0;
+		job__name_event(job, type, &name);
+		text__format(&liner->events[type], "%*.*s: ", (int)width, (int)name.nr, name.at);
+	}
+	text__release(&name);
+	text__room(&liner->lead, 0);
+}
+
+void liner__release(struct liner *liner)
+{
+	for (int type = 0; type < NR_EVENTS; type++)
+		text__release(&liner->events[type]);
+	text__release(&liner->lead);
+	names__release(&liner->names);
+}
+
+static bool has_callchain(const struct liner *liner, enum etmf_sample_type type)
+{
+	return liner->callchains && type != ETMF_SAMPLE_BRANCH && shows(liner, FIELD_IP);
+}
+
+static void add_thread(struct liner *liner, const struct lead_key *key, struct text *text)
+{
+	const struct etmf_task *task = key->task;
+
+	if (shows(liner, FIELD_COMM))
+		text__format(text, "%*s ", has_callchain(liner, key->type) ? 0 : 16,
+			     names__comm(&liner->names, task));
+	if (shows(liner, FIELD_PID) && shows(liner, FIELD_TID))
+		text__format(text, "%7d/%-7d ", task->pid, task->tid);
+	else if (shows(liner, FIELD_PID | FIELD_TID))
+		text__format(text, "%7d ", shows(liner, FIELD_PID) ? task->pid : task->tid);
+	if (shows(liner, FIELD_CPU))
+		text__format(text, "[%03d] ", key->cpu);
+}
+
+static void add_time(const struct liner *liner, u64 time, struct text *text)
+{
+	u64 second = liner->format.nanoseconds ? NSEC_PER_SEC : NSEC_PER_SEC / NSEC_PER_USEC;
+	size_t point;
+
+	text__decimal(text, time / NSEC_PER_SEC, 5);
+	/* A leading 1 keeps the fraction's zeros, and then gives way to the point. */
+	point = text->nr;
+	text__decimal(text, second + time % NSEC_PER_SEC / liner->time_step, 0);
+	text->at[point] = '.';
+	text__add(text, ": ");
+}
+
+void liner__set_lead(struct liner *liner, const struct lead_key *key)
+{
+	const struct text *event = &liner->events[key->type];
+	struct lead_key *kept = &liner->key;
+	struct text *lead = &liner->lead;
+
+	if (key->task != kept->task || key->cpu != kept->cpu ||
+	    has_callchain(liner, key->type) != has_callchain(liner, kept->type)) {
+		lead->nr = 0;
+		add_thread(liner, key, lead);
+		liner->thread_size = lead->nr;
+	} else if (key->type == kept->type && key->period == kept->period &&
+		   (key->time - kept->time < liner->time_step || !shows(liner, FIELD_TIME))) {
+		return;
+	}
+	*kept = *key;
+	kept->time -= key->time % liner->time_step;
+
+	lead->nr = liner->thread_size;
+	if (shows(liner, FIELD_TIME))
+		add_time(liner, key->time, lead);
+	if (shows(liner, FIELD_PERIOD)) {
+		text__decimal(lead, key->period, 10);
+		text__add(lead, " ");
+	}
+	if (shows(liner, FIELD_EVENT))
+		text__add_bytes(lead, event->at, event->nr);
+}
+
+static const char *name_of_flags(u32 flags)
+{
+	static const struct {
+		u32 flags;
+		const char *name;
+	} kinds[] = {
+		{ 0, "jmp" },
+		{ ETMF_FLAG_CALL, "call" },
+		{ ETMF_FLAG_RETURN, "return" },
+		{ ETMF_FLAG_CONDITIONAL, "jcc" },
+		{ ETMF_FLAG_CALL | ETMF_FLAG_INTERRUPT, "int" },
+		{ ETMF_FLAG_RETURN | ETMF_FLAG_INTERRUPT, "iret" },
+		{ ETMF_FLAG_CALL | ETMF_FLAG_SYSCALL, "syscall" },
+		{ ETMF_FLAG_RETURN | ETMF_FLAG_SYSCALL, "sysret" },
+		{ ETMF_FLAG_ASYNC, "async" },
+		{ ETMF_FLAG_CALL | ETMF_FLAG_ASYNC | ETMF_FLAG_INTERRUPT, "hw int" },
+		{ ETMF_FLAG_TX_ABORT, "tx abrt" },
+		{ ETMF_FLAG_TRACE_BEGIN, "tr strt" },
+		{ ETMF_FLAG_TRACE_END, "tr end" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if ((kinds[i].flags | ETMF_FLAG_BRANCH) == flags)
+			return kinds[i].name;
+	return NULL;
+}
+
+static void add_flags(u32 flags, struct text *text)
+{
+	static const char letters[] = "bcrosyiABEx";
+	const char *in_transaction = flags & ETMF_FLAG_IN_TX ? "(x)" : "";
+	u32 kind = flags & ~ETMF_FLAG_IN_TX;
+	const char *name = name_of_flags(kind);
+	const char *begun = name_of_flags(kind & ~ETMF_FLAG_TRACE_BEGIN);
+	const char *ended = name_of_flags(kind & ~ETMF_FLAG_TRACE_END);
+	char spelled[sizeof(letters)] = "";
+
+	if (name) {
+		text__format(text, "  %-15s%6s ", name, in_transaction);
+	} else if (begun || ended) {
+		text__format(text, "  %-8s%-7s%6s ", begun ? "tr strt" : "tr end", begun ?: ended,
+			     in_transaction);
+	} else {
+		for (size_t bit = 0, length = 0; letters[bit]; bit++)
+			if (flags & BIT(bit))
+				spelled[length++] = letters[bit];
+		text__format(text, "  %-21s ", spelled);
+	}
+}
+
+static void add_function(struct liner *liner, const struct etmf_region *region, u64 address,
+			 bool with_offset, struct text *text)
+{
+	struct location location;
+
+	names__locate(&liner->names, region, address, &location);
+	text__add(text, location.function ?: "[unknown]");
+	if (location.function && with_offset) {
+		text__add(text, "+0x");
+		text__hex(text, location.offset, 0);
+	}
+}
+
+static void add_binary(struct liner *liner, const struct etmf_region *region, struct text *text)
+{
+	if (!shows(liner, FIELD_DSO))
+		return;
+	text__add(text, " (");
+	text__add(text, names__binary(&liner->names, region) ?: "[unknown]");
+	text__add(text, ")");
+}
+
+static const struct etmf_region *region_of(const struct etmf_sample *sample, u32 region)
+{
+	return &sample->slice->tables->regions.at[region];
+}
+
+static void add_place(struct liner *liner, const struct etmf_region *region, u64 address,
+		      struct text *text)
+{
+	text__hex(text, address, ADDRESS_WIDTH);
+	if (shows(liner, FIELD_SYM)) {
+		text__add(text, " ");
+		add_function(liner, region, address, shows(liner, FIELD_SYMOFF), text);
+	}
+	add_binary(liner, region, text);
+}
+
+static void add_ip(struct liner *liner, const struct etmf_sample *sample, struct text *text)
+{
+	if (!shows(liner, FIELD_IP))
+		return;
+	if (!has_callchain(liner, sample->type)) {
+		text__add(text, " ");
+		add_place(liner, region_of(sample, sample->at.from_region), sample->at.from, text);
+		return;
+	}
+	text__add(text, "\n");
+	for (u32 i = 0; i < sample->nr_frames; i++) {
+		const struct etmf_frame *frame = &sample->callchain[i];
+
+		text__add(text, "\t");
+		add_place(liner, region_of(sample, frame->region), frame->address, text);
+		text__add(text, "\n");
+	}
+}
+
+static void add_branch_end(struct liner *liner, const struct etmf_region *region, u64 address,
+			   struct text *text)
+{
+	if (shows(liner, FIELD_BRSTACK)) {
+		text__add(text, "0x");
+		text__hex(text, address, 0);
+	} else {
+		add_function(liner, region, address, true, text);
+	}
+	add_binary(liner, region, text);
+}
+
+static void add_branch_stack(struct liner *liner, const struct etmf_sample *sample,
+			     struct text *text)
+{
+	if (!shows(liner, FIELD_BRSTACK | FIELD_BRSTACKSYM))
+		return;
+	for (u32 i = 0; i < sample->nr_branches; i++) {
+		const struct etmf_branch *branch = &sample->branch_stack[i];
+
+		if (shows(liner, FIELD_BRSTACK))
+			text__add(text, " ");
+		add_branch_end(liner, region_of(sample, branch->from_region), branch->from, text);
+		text__add(text, "/");
+		add_branch_end(liner, region_of(sample, branch->to_region), branch->to, text);
+		/* The trace says nothing of prediction or cycles. These are the values that perf gives. */
+		text__add(text, "/P/-/-/0//- ");
+	}
+}
+
+static void add_instruction(const struct liner *liner, const struct etmf_sample *sample,
+			    struct text *text)
+{
+	const u8 *code = shows(liner, FIELD_INSN) ? etmf_sample__code(sample) : NULL;
+
+	if (shows(liner, FIELD_INSNLEN)) {
+		text__add(text, " ilen: ");
+		text__decimal(text, sample->at.size, 0);
+	}
+	for (unsigned int i = 0; code && i < sample->at.size; i++) {
+		text__add(text, i ? " " : " insn: ");
+		text__hex(text, code[i] >> 4, 0);
+		text__hex(text, code[i] & 0xf, 0);
+	}
+}
+
+static void add_ipc(const struct liner *liner, const struct etmf_sample *sample, struct text *text)
+{
+	u64 hundredths;
+
+	if (!shows(liner, FIELD_IPC) || !sample->ipc_cycles || !sample->ipc_instructions)
+		return;
+	hundredths = sample->ipc_instructions * 100 / sample->ipc_cycles;
+	text__format(text, " \t IPC: %" PRIu64 ".%02" PRIu64 " (%" PRIu64 "/%" PRIu64 ") ",
+		     hundredths / 100, hundredths % 100, sample->ipc_instructions,
+		     sample->ipc_cycles);
+}
+
+void liner__add_body(struct liner *liner, const struct etmf_sample *sample, struct text *text)
+{
+	if (shows(liner, FIELD_FLAGS))
+		add_flags(sample->at.flags, text);
+	if (sample->type == ETMF_SAMPLE_BRANCH) {
+		add_ip(liner, sample, text);
+		if (shows(liner, FIELD_ADDR) || !liner->format.fields.chosen) {
+			text__add(text, " => ");
+			add_place(liner, region_of(sample, sample->at.to_region), sample->at.to,
+				  text);
+		}
+		add_ipc(liner, sample, text);
+		add_instruction(liner, sample, text);
+	} else {
+		if (shows(liner, FIELD_ADDR))
+			text__hex(text, 0, ADDRESS_WIDTH);
+		add_ip(liner, sample, text);
+		add_branch_stack(liner, sample, text);
+		add_instruction(liner, sample, text);
+		add_ipc(liner, sample, text);
+	}
+	text__add(text, "\n");
+}
+
+static void add_error(const struct etmf_sample *sample, struct text *text)
+{
+	const struct etmf_slice *slice = sample->slice;
+
+	text__add(text, " instruction trace error type 1 time ");
+	if (sample->time)
+		text__format(text, "%" PRIu64 ".%09" PRIu64, sample->time / NSEC_PER_SEC,
+			     sample->time % NSEC_PER_SEC);
+	else
+		text__add(text, "0");
+	text__format(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %u: %s\n", slice->cpu,
+		     slice->task->pid, slice->task->tid, sample->at.from, slice->mark.cause,
+		     etmf_sample__error(sample));
+}
+
+void liner__add_sample(struct liner *liner, const struct etmf_sample *sample, struct text *text)
+{
+	const struct etmf_slice *slice = sample->slice;
+
+	if (sample->type == ETMF_SAMPLE_ERROR) {
+		add_error(sample, text);
+		return;
+	}
+	liner__set_lead(liner, &(struct lead_key){ slice->task, slice->cpu, sample->type,
+						   sample->period, sample->time });
+	text__add_bytes(text, liner->lead.at, liner->lead.nr);
+	liner__add_body(liner, sample, text);
+}

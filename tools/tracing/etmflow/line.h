@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A sample as perf script prints it. The lead says who, when and which event,
+ * and seldom changes; the body says where, and depends on the code alone.
+ */
+#ifndef ETMFLOW_LINE_H
+#define ETMFLOW_LINE_H
+
+#include "fields.h"
+#include "names.h"
+#include "samples.h"
+
+struct line_format {
+	struct fields fields;
+	bool nanoseconds;
+	bool no_demangle;
+};
+
+/* All that a lead depends on. */
+struct lead_key {
+	const struct etmf_task *task;
+	s32 cpu;
+	enum etmf_sample_type type;
+	u64 period;
+	u64 time;
+};
+
+struct liner {
+	struct line_format format;
+	bool callchains;
+	u64 time_step; /* the least time that shows */
+	struct names names;
+	struct text events[NR_EVENTS]; /* their names, padded to one width */
+
+	struct text lead;
+	struct lead_key key; /* of the lead, with its time rounded down to what it shows */
+	size_t thread_size; /* the part of the lead before the time */
+};
+
+void liner__init(struct liner *liner, const struct job *job, const struct line_format *format);
+void liner__release(struct liner *liner);
+
+/* Makes liner->lead fit @key. */
+void liner__set_lead(struct liner *liner, const struct lead_key *key);
+/* Adds the body, with its newline. Of the sample's slice, it reads only the tables. */
+void liner__add_body(struct liner *liner, const struct etmf_sample *sample, struct text *text);
+/* Adds the whole line of any sample, errors too. */
+void liner__add_sample(struct liner *liner, const struct etmf_sample *sample, struct text *text);
+
+#endif /* ETMFLOW_LINE_H */

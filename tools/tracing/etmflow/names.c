@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "console.h"
+#include "core/text.h"
+#include "names.h"
+
+/* After the rest: it defines macros that they would leave alone. */
+#undef ARRAY_SIZE
+#include <libiberty/demangle.h>
+
+enum name_kind {
+	NAME_BINARY,
+	NAME_FUNCTION,
+	NAME_PLT_STUB,
+	NAME_TASK
+};
+
+void names__init(struct names *names, const struct job *job, bool demangle)
+{
+	*names = (struct names){
+		.symbols.symfs = job->options.session.symfs,
+		.symbols.logger = &job->capture->logger,
+		.demangle = demangle,
+	};
+}
+
+void names__release(struct names *names)
+{
+	etmf_array__for_each(name, &names->made)
+		free(*name);
+	free(names->made.at);
+	etmf_hash__clear(&names->printable);
+	etmf_symbols__release(&names->symbols);
+}
+
+static const char *recall(const struct names *names, const void *key, enum name_kind kind)
+{
+	u64 number = etmf_hash__get(&names->printable, (uintptr_t)key, kind);
+
+	return number ? names->made.at[number - 1] : NULL;
+}
+
+static const char *remember(struct names *names, const void *key, enum name_kind kind,
+			    const char *name, const char *suffix)
+{
+	char *printable;
+
+	if (asprintf(&printable, "%s%s", name, suffix) < 0)
+		out_of_memory();
+	etmf_text__neutralise(printable);
+	must_fit(etmf_array__push(&names->made, printable));
+	must_fit(etmf_hash__set(&names->printable, (uintptr_t)key, kind, names->made.nr));
+	return printable;
+}
+
+const char *names__binary(struct names *names, const struct etmf_region *region)
+{
+	const struct etmf_image *image = region->mapping.image;
+
+	if (!image)
+		return NULL;
+	return recall(names, image, NAME_BINARY) ?:
+		       remember(names, image, NAME_BINARY, image->name, "");
+}
+
+static const char *function_name(struct names *names, const struct etmf_function *function)
+{
+	enum name_kind kind = function->is_plt ? NAME_PLT_STUB : NAME_FUNCTION;
+	const char *name = recall(names, function->name, kind);
+	char *demangled;
+
+	if (name)
+		return name;
+	/* Without the parameters, as perf prints it. This covers C++ and Rust. */
+	demangled = names->demangle ? cplus_demangle(function->name, DMGL_AUTO) : NULL;
+	name = remember(names, function->name, kind, demangled ?: function->name,
+			function->is_plt ? "@plt" : "");
+	free(demangled);
+	return name;
+}
+
+void names__locate(struct names *names, const struct etmf_region *region, u64 address,
+		   struct location *location)
+{
+	const struct etmf_mapping *mapping = &region->mapping;
+	u64 position = address - mapping->start + mapping->offset;
+	struct etmf_function function = { .end = UINT64_MAX };
+
+	if (mapping->image && etmf_image__open(mapping->image))
+		must_fit(etmf_symbols__find(&names->symbols, mapping->image, position, &function));
+	*location = (struct location){
+		.binary = names__binary(names, region),
+		.function = function.name ? function_name(names, &function) : NULL,
+		.offset = function.offset,
+		.first = address - min_u64(position - function.first, address),
+		.end = address + min_u64(function.end - position, UINT64_MAX - address),
+	};
+}
+
+const char *names__comm(struct names *names, const struct etmf_task *task)
+{
+	const char *comm = recall(names, task, NAME_TASK);
+	char number[sizeof(":-2147483648")];
+
+	if (comm)
+		return comm;
+	snprintf(number, sizeof(number), ":%d", task->tid);
+	return remember(names, task, NAME_TASK, task->comm ?: number, "");
+}

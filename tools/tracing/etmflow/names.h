@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an address is called in the output: its binary and its function, fit to print. */
+#ifndef ETMFLOW_NAMES_H
+#define ETMFLOW_NAMES_H
+
+#include "flow/runs.h"
+#include "input/symbols.h"
+#include "job.h"
+
+struct names {
+	struct etmf_symbols symbols;
+	bool demangle;
+	struct etmf_hash printable; /* (a name in the input, its kind) -> 1 + its index in made */
+	ETMF_ARRAY(char *) made;
+};
+
+/* The same function or binary always gives the same pointer. */
+struct location {
+	const char *binary; /* its path; NULL if nothing is mapped */
+	const char *function; /* NULL if unknown */
+	u64 offset; /* in the function */
+	/* All addresses from first up to end in this region have the same names. */
+	u64 first;
+	u64 end;
+};
+
+void names__init(struct names *names, const struct job *job, bool demangle);
+void names__release(struct names *names);
+
+/* Just the binary, which needs no symbols. */
+const char *names__binary(struct names *names, const struct etmf_region *region);
+void names__locate(struct names *names, const struct etmf_region *region, u64 address,
+		   struct location *location);
+/* As in perf, a thread with no name is called ":TID". */
+const char *names__comm(struct names *names, const struct etmf_task *task);
+
+#endif /* ETMFLOW_NAMES_H */

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "console.h"
+#include "profile.h"
+
+void profile__release(struct profile *profile)
+{
+	free(profile->table.rows.at);
+	etmf_hash__clear(&profile->threads);
+	etmf_hash__clear(&profile->functions);
+	etmf_hash__clear(&profile->rows);
+}
+
+/* Gives each distinct key a number, counting from 1. */
+static u64 number_of(struct etmf_hash *hash, u64 key0, u64 key1)
+{
+	u64 number = etmf_hash__get(hash, key0, key1);
+
+	if (!number) {
+		number = hash->nr + 1;
+		must_fit(etmf_hash__set(hash, key0, key1, number));
+	}
+	return number;
+}
+
+/* perf gives an offset in the file for a process, so that the same code merges under ASLR. */
+static u64 shown_address(const struct etmf_mapping *mapping, u64 address)
+{
+	const struct etmf_image *image = mapping->image;
+
+	if (!image || image->kernel || !image->symbols.elf_path)
+		return address;
+	return address - mapping->start + mapping->offset + image->symbols.base;
+}
+
+static size_t find_row(struct profile *profile, const struct origin *origin, u64 address,
+		       const struct location *location)
+{
+	const struct etmf_mapping *mapping = &origin->region->mapping;
+	struct row row = {
+		.binary = location->binary,
+		.function = location->function,
+		.address = shown_address(mapping, address) - location->offset,
+		.tid = origin->task->tid,
+		.cpu = origin->cpu,
+		.kernel = origin->region->el || (mapping->image && mapping->image->kernel),
+	};
+	u64 thread = number_of(&profile->threads, (uintptr_t)origin->task,
+			       (u64)(u32)row.cpu << 1 | row.kernel);
+	u64 function = number_of(&profile->functions, (uintptr_t)row.binary, row.address);
+	size_t index = (size_t)number_of(&profile->rows, thread, function) - 1;
+
+	if (index == profile->table.rows.nr) {
+		row.comm = names__comm(profile->names, origin->task);
+		must_fit(etmf_array__push(&profile->table.rows, row));
+	}
+	return index;
+}
+
+static bool is_in_last_row(const struct profile *profile, const struct origin *origin, u64 address)
+{
+	const struct etmf_region *last = &profile->last.region, *region = origin->region;
+
+	return address >= profile->last.first && address < profile->last.end &&
+	       origin->task == profile->last.task && origin->cpu == profile->last.cpu &&
+	       region->el == last->el && region->mapping.start == last->mapping.start &&
+	       region->mapping.offset == last->mapping.offset &&
+	       region->mapping.image == last->mapping.image;
+}
+
+/* Returns the row for @address, and sets *@end to where its function, or the lack of one, ends. */
+static struct row *row_at(struct profile *profile, const struct origin *origin, u64 address,
+			  u64 *end)
+{
+	struct location location;
+
+	if (is_in_last_row(profile, origin, address)) {
+		*end = profile->last.end;
+		return &profile->table.rows.at[profile->last.row];
+	}
+	names__locate(profile->names, origin->region, address, &location);
+	*end = location.end;
+	profile->last.task = origin->task;
+	profile->last.region = *origin->region;
+	profile->last.cpu = origin->cpu;
+	profile->last.first = location.first;
+	/* With no function, each address has its own row. */
+	profile->last.end = location.function ? location.end : 0;
+	profile->last.row = find_row(profile, origin, address, &location);
+	return &profile->table.rows.at[profile->last.row];
+}
+
+void profile__add(struct profile *profile, const struct origin *origin, u64 address, u64 samples,
+		  u64 period)
+{
+	u64 end;
+	struct row *row = row_at(profile, origin, address, &end);
+
+	row->samples += samples;
+	row->period += period;
+}
+
+void profile__add_block(struct profile *profile, const struct origin *origin,
+			const struct etmf_tables *tables, const struct etmf_block *block, u64 times)
+{
+	u64 address = block->start, end;
+
+	for (u32 done = 0, next; done < block->instructions; done = next) {
+		struct row *row = row_at(profile, origin, address, &end);
+
+		/* Code can run off the end of one function into the next. */
+		next = etmf_block__last(block) < end ? block->instructions : done + 1;
+		for (; next < block->instructions; next++) {
+			address = etmf_block__instruction(tables, block, next);
+			if (address >= end)
+				break;
+		}
+		row->samples += (next - done) * times;
+		row->period += (next - done) * times;
+	}
+}

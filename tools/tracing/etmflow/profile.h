@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adds up one event by thread, CPU and function, into the rows of a table. */
+#ifndef ETMFLOW_PROFILE_H
+#define ETMFLOW_PROFILE_H
+
+#include "names.h"
+#include "table.h"
+
+/* Whose code it is, and where. */
+struct origin {
+	const struct etmf_task *task;
+	const struct etmf_region *region;
+	s32 cpu;
+};
+
+/* Zero it, then set names. */
+struct profile {
+	struct names *names;
+	struct table table;
+	struct etmf_hash threads; /* (task, CPU and level) -> a number */
+	struct etmf_hash functions; /* (binary, address as the row has it) -> a number */
+	struct etmf_hash rows; /* those two numbers -> 1 + the index of the row */
+
+	/* The last row and what it covers: the next address is most often in it too. */
+	struct {
+		const struct etmf_task *task;
+		struct etmf_region region;
+		s32 cpu;
+		u64 first, end;
+		size_t row;
+	} last;
+};
+
+void profile__release(struct profile *profile);
+void profile__add(struct profile *profile, const struct origin *origin, u64 address, u64 samples,
+		  u64 period);
+/* Adds each instruction of @block, @times over, to the function that it is in. */
+void profile__add_block(struct profile *profile, const struct origin *origin,
+			const struct etmf_tables *tables, const struct etmf_block *block,
+			u64 times);
+
+#endif /* ETMFLOW_PROFILE_H */

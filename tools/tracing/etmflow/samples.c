@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "samples.h"
+#include "console.h"
+
+bool itrace__makes(const struct etmf_itrace *itrace, enum etmf_sample_type type)
+{
+	const bool makes[] = {
+		[ETMF_SAMPLE_BRANCH] = itrace->branches,
+		[ETMF_SAMPLE_INSTRUCTION] = itrace->instructions,
+		[ETMF_SAMPLE_CYCLES] = itrace->cycles,
+		[ETMF_SAMPLE_TRANSACTION] = itrace->transactions,
+		[ETMF_SAMPLE_ERROR] = itrace->errors,
+	};
+
+	return makes[type];
+}
+
+bool itrace__makes_any_event(const struct etmf_itrace *itrace)
+{
+	return itrace->branches || itrace->instructions || itrace->cycles || itrace->transactions;
+}
+
+bool itrace__is_every_branch(const struct etmf_itrace *itrace)
+{
+	return itrace->branches && !itrace->calls && !itrace->returns && !itrace->instructions &&
+	       !itrace->cycles && !itrace->transactions && !itrace->initial_skip;
+}
+
+bool itrace__check_without(const struct etmf_itrace *itrace, const char *letters, const char *why)
+{
+	const bool given[] = { itrace->callchain, itrace->add_callchain, itrace->last_branch,
+			       itrace->add_last_branch };
+
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+		if (given[i] && strchr(letters, "gGlL"[i])) {
+			say("--itrace letter '%c' %s", "gGlL"[i], why);
+			return false;
+		}
+	}
+	return true;
+}
+
+void job__name_event(const struct job *job, enum etmf_sample_type type, struct text *text)
+{
+	static const char *const names[NR_EVENTS] = {
+		[ETMF_SAMPLE_BRANCH] = "branches",
+		[ETMF_SAMPLE_INSTRUCTION] = "instructions",
+		[ETMF_SAMPLE_CYCLES] = "cycles",
+		[ETMF_SAMPLE_TRANSACTION] = "transactions",
+	};
+	const char *modifiers = job->session->input.event_modifiers;
+
+	text__add(text, names[type]);
+	if (modifiers && *modifiers)
+		text__format(text, ":%s", modifiers);
+}
+
+struct etmf_sampler *job__new_sampler(struct job *job, etmf_sample_fn deliver, void *context)
+{
+	const struct etmf_clock *clock = &job->capture->clock;
+	struct etmf_itrace *itrace = &job->options.itrace;
+	bool has_time = clock->is_kernel_time && !itrace->timeless;
+
+	if ((itrace->instructions || itrace->cycles) && !has_time &&
+	    itrace->period_unit == ETMF_PERIOD_NANOSECONDS) {
+		if (itrace->period)
+			say("the trace has no kernel time, so the period counts instructions, as --itrace=i%llui does",
+			    (unsigned long long)itrace->period);
+		itrace->period_unit = ETMF_PERIOD_INSTRUCTIONS;
+	}
+	return must_have(etmf_sampler__new(&(struct etmf_sampler_opts){
+		.itrace = *itrace,
+		.clock = clock->is_kernel_time ? clock : NULL,
+		.deliver = deliver,
+		.context = context,
+	}));
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What report and script share in their use of --itrace. */
+#ifndef ETMFLOW_SAMPLES_H
+#define ETMFLOW_SAMPLES_H
+
+#include "job.h"
+#include "synth/sampler.h"
+
+/* The types of sample that perf shows as events; errors come after them. */
+#define NR_EVENTS ETMF_SAMPLE_ERROR
+
+bool itrace__makes(const struct etmf_itrace *itrace, enum etmf_sample_type type);
+bool itrace__makes_any_event(const struct etmf_itrace *itrace);
+/* Every branch and no other event: such samples have a quicker way than the sampler. */
+bool itrace__is_every_branch(const struct etmf_itrace *itrace);
+/* Returns false, after a message, if @itrace has one of @letters, which are among g, G, l and L. */
+bool itrace__check_without(const struct etmf_itrace *itrace, const char *letters, const char *why);
+
+/* Adds perf's name for the event: "branches:u". */
+void job__name_event(const struct job *job, enum etmf_sample_type type, struct text *text);
+struct etmf_sampler *job__new_sampler(struct job *job, etmf_sample_fn deliver, void *context);
+
+#endif /* ETMFLOW_SAMPLES_H */
