@@ -8,6 +8,7 @@
 #include "core/util.h"
 
 #define SHORT_LIST 8
+#define SHARE_WIDTH 5
 #define SYMFS_CURE "pass the target's files with --symfs DIR"
 
 /* One entry of the summary: a cause, or one binary under a cause. */
@@ -317,7 +318,7 @@ static void put_rows(const struct summary *summary)
 			continue;
 		}
 		fputc('\n', summary->out);
-		put_share(summary, row->bytes, 5);
+		put_share(summary, row->bytes, SHARE_WIDTH);
 		fputs("  ", summary->out);
 		cure = describe(summary, row);
 		fputs("\n       ", summary->out);
@@ -325,7 +326,7 @@ static void put_rows(const struct summary *summary)
 	}
 	if (binaries > SHORT_LIST) {
 		fputc('\n', summary->out);
-		put_share(summary, unlisted_bytes, 5);
+		put_share(summary, unlisted_bytes, SHARE_WIDTH);
 		fprintf(summary->out, "  %zu more, which `etmflow stats` lists",
 			binaries - SHORT_LIST);
 	}
