@@ -112,7 +112,7 @@ rebuilt_binary_is_caught()
 
 	mkdir "$tmp/bench"
 	for level in -O0 -O1 -O3 -Os; do
-		aarch64-linux-gnu-gcc $level -static -Wl,--build-id=none -o "$tmp/bench/$1" \
+		aarch64-linux-gnu-gcc "$level" -static -Wl,--build-id=none -o "$tmp/bench/$1" \
 			"$bench/src/$1.c"
 		for trace in "$1-etm4" "$1-ete-4cpu"; do
 			compare_with_truth "$trace"

@@ -12,7 +12,7 @@ diagnosed()
 	local command
 
 	for command in report script ranges; do
-		decode $command
+		decode "$command"
 		expect_status 1
 		expect_stderr "^etmflow: nothing was decoded: $1"
 		expect_empty "$out"
@@ -48,7 +48,7 @@ shorter_than_a_period()
 
 	record_demo
 	for command in report script; do
-		decode $command --itrace=i1000i
+		decode "$command" --itrace=i1000i
 		expect_status 1
 		expect_stderr '\(25 instructions\) is shorter than one sample period of 1000 instructions'
 		expect_stderr '--itrace=i1i'

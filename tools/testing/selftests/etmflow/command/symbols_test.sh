@@ -53,7 +53,7 @@ END
 	expect_stdout '^4 __strong$'
 	expect_stdout '^3 __global$'
 	expect_stdout '^2 plain_and_long$'
-	reject_stdout '\$x'
+	reject_stdout "[$]x"
 }
 
 function_inside_another()
@@ -128,7 +128,7 @@ control_characters_are_neutralised()
 	expect_stdout ' a\?\[2J .* wo\?rk\+0x0 \(/bin/de\?mo\)'
 	expect_stderr '/bin/lo\?st: missing'
 	for command in script report stats; do
-		decode $command --symfs "$tmp"
+		decode "$command" --symfs "$tmp"
 		reject_stdout "$escape"
 		reject_stderr "$escape"
 	done
@@ -136,8 +136,10 @@ control_characters_are_neutralised()
 
 json_survives_any_name()
 {
-	record_demo "mmap /bin/caf"$'\xe9\\'" start=0x500000 size=0x1000
-		mmap /bin/caf"$'\xc3\xa9'" start=0x600000 size=0x1000
+	local latin1=$'caf\xe9\\' utf8=$'caf\xc3\xa9'
+
+	record_demo "mmap /bin/$latin1 start=0x500000 size=0x1000
+		mmap /bin/$utf8 start=0x600000 size=0x1000
 		sync 0x500000; atoms E; sync 0x600000; atoms E"
 	decode stats --json
 	expect_stdout '"file": "/bin/caf\\\\xe9\\\\",'

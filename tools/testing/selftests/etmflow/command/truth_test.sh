@@ -17,7 +17,7 @@ matches_the_truth()
 	expect_status 0
 	expect_empty "$err"
 	for key in instructions taken_branches not_taken_branches indirect_branches trace_bytes; do
-		expect_stdout "^$key +$(truth "$1" $key)$"
+		expect_stdout "^$key +$(truth "$1" "$key")$"
 	done
 
 	run etmflow report -i "$(unpacked "$1")" --symfs "$bench/root"
