@@ -577,7 +577,7 @@ void etmf_sampler__complete(struct etmf_sampler *sampler, struct etmf_foreign_sa
 		complete_branch_stack(sampler, stream, sample);
 }
 
-static u32 branch_filter(const struct etmf_itrace *itrace)
+u32 etmf_sampler__branch_filter(const struct etmf_itrace *itrace)
 {
 	u32 filter = 0;
 
@@ -606,7 +606,7 @@ struct etmf_sampler *etmf_sampler__new(const struct etmf_sampler_opts *opts)
 	sampler->opts = *opts;
 	sampler->periodic = itrace->instructions || itrace->cycles;
 	sampler->follows_calls = opts->depth || itrace->callchain || itrace->add_callchain;
-	sampler->branch_filter = branch_filter(itrace);
+	sampler->branch_filter = etmf_sampler__branch_filter(itrace);
 	sampler->history_size = history_size;
 	sampler->to_skip = itrace->initial_skip;
 	return sampler;

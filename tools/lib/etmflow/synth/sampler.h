@@ -61,6 +61,8 @@ void etmf_sampler__free(struct etmf_sampler *sampler);
 int etmf_sampler__feed(struct etmf_sampler *sampler, const struct etmf_slice *slice);
 /* How many were fed: for struct etmf_outcome. */
 u64 etmf_sampler__instructions(const struct etmf_sampler *sampler);
+/* A branch is a sample if it has any of these flags. */
+u32 etmf_sampler__branch_filter(const struct etmf_itrace *itrace);
 
 /* A sample of another event, and what the trace adds to it. */
 struct etmf_foreign_sample {

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The callbacks of perf's session, which decide when trace is decoded. */
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+
+#include "util/cs-etm.h"
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/machine.h"
+#include "util/map.h"
+#include "util/maps.h"
+#include "util/sample.h"
+#include "util/session.h"
+#include "util/symbol.h"
+#include "util/thread.h"
+#include "util/tool.h"
+
+#include "auxtrace/dump.h"
+#include "auxtrace/summary.h"
+#include "backend.h"
+
+static struct cs_etm_backend *backend_of(struct perf_session *session)
+{
+	return container_of(session->auxtrace, struct cs_etm_backend, auxtrace);
+}
+
+static void print_message(void *context __maybe_unused, enum etmf_level level, const char *text)
+{
+	if (level == ETMF_LEVEL_ERROR)
+		ui__error("CS ETM Trace: %s\n", text);
+	else if (level == ETMF_LEVEL_WARNING)
+		ui__warning("CS ETM Trace: %s\n", text);
+	else
+		pr_info("CS ETM Trace: %s\n", text);
+}
+
+static int start_decoding(struct cs_etm_backend *etm, u64 until)
+{
+	bool by_time = etm->itrace.instructions && etm->itrace.period &&
+		       etm->itrace.period_unit != ETMF_PERIOD_INSTRUCTIONS;
+
+	/* If nothing changed while the trace ran, counts need no order at all. */
+	if (etm->aggregate && until == ETMF_NEVER && !by_time)
+		etm->decode.order = ETMF_ORDER_ANY;
+	etm->started = true;
+	return cs_etm__start_samples(etm) ?: etmf_capture__start(&etm->capture, &etm->decode);
+}
+
+/* Delivers the samples of all that ran before the moment @until. */
+static int deliver_until(struct cs_etm_backend *etm, u64 until)
+{
+	struct etmf_slice slice;
+	int err = etm->started ? 0 : start_decoding(etm, until);
+
+	while (!err && !session_done()) {
+		err = etmf_capture__next(&etm->capture, until, &slice);
+		if (err <= 0)
+			break;
+		etm->any_instructions |= slice.first_step != 0;
+		err = cs_etm__deliver_slice(etm, &slice);
+	}
+	return err ?: etm->counter ? etmf_counter__flush(etm->counter) : 0;
+}
+
+static int overlaps(struct map *map, void *data)
+{
+	const struct perf_record_mmap *mmap = data;
+
+	return map__start(map) < mmap->start + mmap->len && mmap->start < map__end(map);
+}
+
+/* Whether perf, once it has seen @event, could resolve an earlier sample differently. */
+static bool changes_the_past(struct cs_etm_backend *etm, union perf_event *event)
+{
+	struct thread *thread = NULL;
+	bool changes = false;
+
+	switch (event->header.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2: /* which begins alike */
+		thread = machine__find_thread(etm->machine, event->mmap.pid, event->mmap.tid);
+		changes =
+			!thread || maps__for_each_map(thread__maps(thread), overlaps, &event->mmap);
+		break;
+	case PERF_RECORD_FORK:
+		thread = machine__find_thread(etm->machine, -1, event->fork.tid);
+		changes = thread;
+		break;
+	case PERF_RECORD_EXIT:
+		/* We keep exited threads, but whoever reads the output of perf inject does not. */
+		return !etm->aggregate;
+	case PERF_RECORD_KSYMBOL:
+		return event->ksymbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	case PERF_RECORD_COMM:
+		return true;
+	default:
+		break;
+	}
+	thread__put(thread);
+	return changes;
+}
+
+static int catch_up(struct cs_etm_backend *etm, union perf_event *event, struct perf_sample *sample)
+{
+	u64 moment = cs_etm__event_moment(etm, event, sample);
+	bool in_step = etm->kernel_time && !etm->aggregate;
+	int err = 0;
+
+	if (moment != ETMF_NEVER && moment > etm->first_moment &&
+	    (in_step || changes_the_past(etm, event)))
+		err = deliver_until(etm, moment);
+	if (err || event->header.type != PERF_RECORD_SAMPLE)
+		return err;
+
+	etm->any_other_samples = true;
+	if (!etm->itrace.add_callchain && !etm->itrace.add_last_branch)
+		return 0;
+	if (!etm->started)
+		err = start_decoding(etm, moment);
+	if (!err)
+		cs_etm__complete_sample(etm, sample);
+	return err;
+}
+
+/* Returns 1 to keep the event from perf, for now. */
+static int process_event(struct perf_session *session, union perf_event *event,
+			 struct perf_sample *sample, const struct perf_tool *tool)
+{
+	struct cs_etm_backend *etm = backend_of(session);
+
+	if (!dump_trace && !tool->ordered_events) {
+		pr_err("CoreSight ETM Trace requires ordered events\n");
+		return -EINVAL;
+	}
+	if (etm->reading)
+		return cs_etm__hold_event(etm, event, sample);
+	return dump_trace ? 0 : catch_up(etm, event, sample);
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	const struct etmf_fragment *const *left = a, *const *right = b;
+
+	return ((*left)->file_offset > (*right)->file_offset) -
+	       ((*left)->file_offset < (*right)->file_offset);
+}
+
+/* Called once all of the records have been read. */
+static int survey_trace(struct cs_etm_backend *etm)
+{
+	int err = cs_etm__commit_records(etm);
+
+	if (err)
+		return err;
+	etm->first_moment = ETMF_NEVER;
+	etmf_array__for_each(buffer, &etm->capture.buffers) {
+		etmf_array__for_each(fragment, &(*buffer)->fragments) {
+			etm->first_moment = min(etm->first_moment, fragment->begin);
+			if (dump_trace && etmf_array__push(&etm->dump_order, fragment))
+				return -ENOMEM;
+		}
+	}
+	if (etm->dump_order.nr)
+		qsort(etm->dump_order.at, etm->dump_order.nr, sizeof(void *), compare_offsets);
+	cs_etm__settle_time_options(etm);
+	return 0;
+}
+
+/* Lists the packets of the fragments that begin before a position in the file. */
+static int dump_until(struct cs_etm_backend *etm, u64 file_offset)
+{
+	int err = 0;
+
+	for (; !err && etm->next_dump < etm->dump_order.nr; etm->next_dump++) {
+		const struct etmf_fragment *fragment = etm->dump_order.at[etm->next_dump];
+
+		if (fragment->file_offset >= file_offset)
+			break;
+		printf("\n. ... CoreSight Trace data: size %#zx bytes\n", fragment->size);
+		err = etmf_fragment__dump(fragment, stdout, NULL);
+	}
+	return err;
+}
+
+static int process_auxtrace_event(struct perf_session *session, union perf_event *event,
+				  const struct perf_tool *tool __maybe_unused)
+{
+	struct cs_etm_backend *etm = backend_of(session);
+	off_t offset;
+
+	if (etm->reading)
+		return cs_etm__read_payload(etm, &event->auxtrace);
+	if (!dump_trace)
+		return 0;
+	offset = lseek(perf_data__fd(session->data), 0, SEEK_CUR);
+	return offset < 0 ? -errno : dump_until(etm, offset + event->auxtrace.size);
+}
+
+static int release_held_events(struct cs_etm_backend *etm)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < etm->held_events.nr; i++) {
+		union perf_event *event = etm->held_events.at[i];
+		struct perf_sample sample;
+
+		err = evlist__parse_sample(etm->session->evlist, event, &sample);
+		err = err ?: catch_up(etm, event, &sample);
+		err = err ?: perf_session__deliver_synth_event(etm->session, event, &sample);
+	}
+	return err;
+}
+
+static int summarise(struct cs_etm_backend *etm)
+{
+	const struct itrace_synth_opts *opts = etm->session->itrace_synth_opts;
+	bool filtered = opts->range_num || opts->cpu_bitmap;
+	bool wants_samples = etm->itrace.branches || etm->itrace.instructions ||
+			     etm->itrace.cycles || etm->itrace.transactions;
+	struct etmf_outcome outcome = {
+		/* It is no fault of the trace if the user's filters leave nothing of it. */
+		.any_instructions = etm->any_instructions || filtered,
+		.any_samples = etm->any_samples || filtered || !wants_samples,
+		.itrace = &etm->itrace,
+		.instructions = etmf_sampler__instructions(etm->sampler),
+		.in_full = verbose > 0,
+	};
+
+	fflush(stdout);
+	etmf_capture__summarise(&etm->capture, &outcome);
+	return outcome.any_instructions || etm->any_other_samples ? 0 : -ENODATA;
+}
+
+static int flush_events(struct perf_session *session, const struct perf_tool *tool __maybe_unused)
+{
+	struct cs_etm_backend *etm = backend_of(session);
+	int err = 0;
+
+	if (etm->reading) {
+		etm->reading = false;
+		err = survey_trace(etm) ?: release_held_events(etm);
+	}
+	if (err || dump_trace)
+		return err ?: dump_until(etm, UINT64_MAX);
+	err = deliver_until(etm, ETMF_NEVER);
+	return err || session_done() ? err : summarise(etm);
+}
+
+static void free_events(struct perf_session *session)
+{
+	struct cs_etm_backend *etm = backend_of(session);
+
+	if (!etm->recording)
+		return;
+	cs_etm__free_samples(etm);
+	etmf_capture__release(&etm->capture);
+	etmf_recording__free(etm->recording);
+	etm->recording = NULL;
+	cs_etm__free_images(etm);
+	cs_etm__free_records(etm);
+	free(etm->dump_order.at);
+}
+
+static void free_backend(struct perf_session *session)
+{
+	free_events(session);
+	free(backend_of(session));
+	session->auxtrace = NULL;
+}
+
+static bool evsel_is_auxtrace(struct perf_session *session, struct evsel *evsel)
+{
+	return evsel->core.attr.type == backend_of(session)->evsel->core.attr.type;
+}
+
+static int find_evsel(struct cs_etm_backend *etm)
+{
+	u32 type = etmf_recording__facts(etm->recording)->pmu_type;
+	struct evsel *evsel;
+
+	evlist__for_each_entry(etm->session->evlist, evsel) {
+		if (evsel->core.attr.type == type) {
+			etm->evsel = evsel;
+			return 0;
+		}
+	}
+	return etmf_fail(&etm->capture.logger, -EINVAL, "no event has the PMU type %u", type);
+}
+
+static int set_up(struct cs_etm_backend *etm, const union perf_event *event)
+{
+	const struct perf_record_auxtrace_info *info = &event->auxtrace_info;
+	struct etmf_recording_opts opts = {
+		.map_file = cs_etm__map_file,
+		.context = etm,
+		.trust_timestamps = etm->session->itrace_synth_opts->use_timestamp,
+	};
+	int err;
+
+	etm->recording = etmf_recording__new(&etm->capture, &opts);
+	if (!etm->recording)
+		return -ENOMEM;
+	err = etmf_recording__set_metadata(etm->recording, info->priv,
+					   info->header.size - sizeof(*info));
+	err = err ?: find_evsel(etm);
+	err = err ?: cs_etm__read_options(etm);
+	err = err ?: cs_etm__read_ahead(etm, event);
+	if (!err && !etm->reading)
+		err = survey_trace(etm);
+	return err ?: cs_etm__synth_events(etm);
+}
+
+int cs_etm__process_auxtrace_info_full(union perf_event *event, struct perf_session *session)
+{
+	struct cs_etm_backend *etm;
+	int err;
+
+	if (!session->itrace_synth_opts || session->itrace_synth_opts->dont_decode)
+		return 0;
+	if (session->auxtrace) {
+		pr_err("CS ETM Trace: the input describes its AUX trace twice\n");
+		return -EINVAL;
+	}
+	etm = zalloc(sizeof(*etm));
+	if (!etm)
+		return -ENOMEM;
+	etm->auxtrace = (struct auxtrace){
+		.process_event = process_event,
+		.process_auxtrace_event = process_auxtrace_event,
+		.flush_events = flush_events,
+		.free_events = free_events,
+		.free = free_backend,
+		.evsel_is_auxtrace = evsel_is_auxtrace,
+	};
+	etm->session = session;
+	etm->machine = &session->machines.host;
+	etm->capture.logger.print = print_message;
+	INIT_LIST_HEAD(&etm->images);
+	session->auxtrace = &etm->auxtrace;
+	/* The header sets this too, but a pipe has no header. */
+	symbol_conf.keep_exited_threads = true;
+
+	err = set_up(etm, event);
+	if (err)
+		free_backend(session);
+	return err;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * CoreSight trace for perf, decoded by libetmflow.
+ *
+ * The library is first given all of the side band and the trace (records.c),
+ * so that it knows every address space at every moment. Then, as perf goes
+ * through the events, samples are delivered just before perf's own idea of the
+ * threads and their maps stops being the one under which they ran (backend.c).
+ */
+#ifndef PERF_CS_ETM_BACKEND_H
+#define PERF_CS_ETM_BACKEND_H
+
+#include <linux/list.h>
+
+#include "util/auxtrace.h"
+
+#include "auxtrace/recording.h"
+#include "synth/counter.h"
+#include "synth/sampler.h"
+
+struct branch_stack;
+struct ip_callchain;
+struct perf_record_auxtrace;
+
+/* A synthesized event. */
+struct cs_etm_event {
+	u64 id;
+	u64 sample_type;
+};
+
+struct cs_etm_backend {
+	struct auxtrace auxtrace;
+	struct perf_session *session;
+	struct machine *machine;
+	struct evsel *evsel; /* the cs_etm event */
+	struct etmf_capture capture;
+	struct etmf_recording *recording;
+
+	/* options.c */
+	struct etmf_itrace itrace;
+	struct etmf_decode_opts decode;
+	bool timeless;
+	bool kernel_time; /* samples have times that can be compared with those of events */
+	bool aggregate;
+
+	/* records.c */
+	void *file;
+	size_t file_size;
+	bool reading; /* the input could not be read ahead, and has not ended */
+	ETMF_ARRAY(union perf_event *) held_events;
+	ETMF_ARRAY(void *) payloads;
+	ETMF_ARRAY(u64) moments; /* of the records that have no time, in file order */
+	size_t next_moment;
+
+	/* code.c */
+	struct list_head images;
+
+	/* samples.c */
+	struct etmf_sampler *sampler;
+	struct etmf_counter *counter;
+	struct cs_etm_event events[ETMF_SAMPLE_ERROR];
+	union perf_event *event;
+	struct ip_callchain *callchain;
+	struct branch_stack *branch_stack;
+	bool counts_instructions;
+	bool any_samples;
+
+	/* backend.c */
+	u64 first_moment; /* no trace is older */
+	bool started;
+	bool any_instructions;
+	bool any_other_samples;
+	ETMF_ARRAY(const struct etmf_fragment *) dump_order;
+	size_t next_dump;
+};
+
+int cs_etm__read_options(struct cs_etm_backend *etm);
+void cs_etm__settle_time_options(struct cs_etm_backend *etm);
+
+int cs_etm__read_ahead(struct cs_etm_backend *etm, const union perf_event *info);
+int cs_etm__hold_event(struct cs_etm_backend *etm, union perf_event *event,
+		       struct perf_sample *sample);
+int cs_etm__read_payload(struct cs_etm_backend *etm, const struct perf_record_auxtrace *record);
+int cs_etm__commit_records(struct cs_etm_backend *etm);
+u64 cs_etm__event_moment(struct cs_etm_backend *etm, const union perf_event *event,
+			 const struct perf_sample *sample);
+void cs_etm__free_records(struct cs_etm_backend *etm);
+
+int cs_etm__map_file(void *context, const struct etmf_mapped_file *file,
+		     struct etmf_mapping *mapping);
+void cs_etm__free_images(struct cs_etm_backend *etm);
+
+int cs_etm__synth_events(struct cs_etm_backend *etm);
+int cs_etm__start_samples(struct cs_etm_backend *etm);
+int cs_etm__deliver_slice(struct cs_etm_backend *etm, const struct etmf_slice *slice);
+void cs_etm__complete_sample(struct cs_etm_backend *etm, struct perf_sample *sample);
+void cs_etm__free_samples(struct cs_etm_backend *etm);
+
+#endif /* PERF_CS_ETM_BACKEND_H */

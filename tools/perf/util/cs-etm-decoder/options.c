@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --itrace, --time, --cpu and perf config, in the library's terms. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <linux/bitops.h>
+#include <linux/coresight-pmu.h>
+#include <linux/kernel.h>
+
+#include "perf.h"
+#include "util/config.h"
+#include "util/debug.h"
+#include "util/evsel.h"
+#include "util/sample-repeat.h"
+#include "util/session.h"
+#include "util/time-utils.h"
+
+#include "backend.h"
+
+static int read_config(const char *name, const char *value, void *data)
+{
+	struct cs_etm_backend *etm = data;
+
+	if (!strcmp(name, "cs-etm.aggregate")) {
+		etm->aggregate = perf_config_bool(name, value);
+	} else if (!strcmp(name, "cs-etm.checks")) {
+		etm->decode.no_checks = !perf_config_bool(name, value);
+	} else if (!strcmp(name, "cs-etm.decoder")) {
+		if (value && !strcasecmp(value, "opencsd"))
+			etm->decode.engine = ETMF_ENGINE_OPENCSD;
+		else if (value && !strcasecmp(value, "native"))
+			etm->decode.engine = ETMF_ENGINE_NATIVE;
+		else
+			return etmf_fail(&etm->capture.logger, -EINVAL,
+					 "%s is '%s', but must be native or opencsd", name,
+					 value ?: "");
+	}
+	return 0;
+}
+
+static void warn_of_foreign_letters(struct cs_etm_backend *etm,
+				    const struct itrace_synth_opts *opts)
+{
+	/* --call-trace asks for w and p on the user's behalf. */
+	const struct {
+		char letter;
+		bool given;
+	} letters[] = {
+		{ 'w', opts->ptwrites && !opts->thread_stack },
+		{ 'p', opts->pwr_events && !opts->thread_stack },
+		{ 'o', opts->other_events },
+		{ 'I', opts->intr_events },
+		{ 'd', opts->log },
+		{ 'f', opts->flc },
+		{ 'm', opts->llc },
+		{ 't', opts->tlb },
+		{ 'a', opts->remote_access },
+		{ 'M', opts->mem },
+		{ 'q', opts->quick },
+		{ 'A', opts->approx_ipc },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(letters); i++)
+		if (letters[i].given)
+			etmf_warn(&etm->capture.logger,
+				  "--itrace=%c is not supported, and is ignored",
+				  letters[i].letter);
+}
+
+static void take_letters(struct etmf_itrace *itrace, const struct itrace_synth_opts *opts)
+{
+	static const enum etmf_period_unit units[] = {
+		[PERF_ITRACE_PERIOD_INSTRUCTIONS] = ETMF_PERIOD_INSTRUCTIONS,
+		[PERF_ITRACE_PERIOD_TICKS] = ETMF_PERIOD_TICKS,
+		[PERF_ITRACE_PERIOD_NANOSECS] = ETMF_PERIOD_NANOSECONDS,
+	};
+
+	*itrace = (struct etmf_itrace){
+		.branches = opts->branches,
+		.calls = opts->calls,
+		.returns = opts->returns,
+		.instructions = opts->instructions,
+		.cycles = opts->cycles,
+		.transactions = opts->transactions,
+		.errors = opts->errors,
+		.hide_overflows = opts->error_minus_flags & AUXTRACE_ERR_FLG_OVERFLOW,
+		.hide_lost_data = opts->error_minus_flags & AUXTRACE_ERR_FLG_DATA_LOST,
+		.callchain = opts->callchain,
+		.add_callchain = opts->add_callchain,
+		.last_branch = opts->last_branch,
+		.add_last_branch = opts->add_last_branch,
+		.period_unit = units[opts->period_type],
+		.period = opts->period,
+		.initial_skip = opts->initial_skip,
+		.callchain_size = max(opts->callchain_sz, 1U),
+		.last_branch_size = max(opts->last_branch_sz, 1U),
+	};
+}
+
+/* What cs_etm has always given: every branch, and a period that counts instructions. */
+static void take_defaults(struct etmf_itrace *itrace, bool no_sample)
+{
+	struct itrace_synth_opts opts = { .set = false };
+
+	itrace_synth_opts__set_default(&opts, no_sample);
+	opts.calls = opts.cycles = opts.transactions = false;
+	opts.period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS;
+	take_letters(itrace, &opts);
+}
+
+/* A bare --itrace turns on the events of every kind of trace. */
+static bool wants_defaults(const struct itrace_synth_opts *opts)
+{
+	return !opts->set || (opts->ptwrites && opts->mem && opts->tlb && opts->branches);
+}
+
+static bool is_in_time_range(const struct cs_etm_backend *etm, const struct etmf_fragment *fragment)
+{
+	const struct itrace_synth_opts *opts = etm->session->itrace_synth_opts;
+
+	if (!opts->range_num || !etm->capture.moments_are_time)
+		return true;
+	for (int i = 0; i < opts->range_num; i++) {
+		const struct perf_time_interval *range = &opts->ptime_range[i];
+
+		if (fragment->end >= range->start && (!range->end || fragment->begin <= range->end))
+			return true;
+	}
+	return false;
+}
+
+/* Where CPUs share a sink, any of them can be in any fragment. */
+static bool is_on_wanted_cpu(const struct cs_etm_backend *etm, const struct etmf_fragment *fragment)
+{
+	unsigned long *cpus = etm->session->itrace_synth_opts->cpu_bitmap;
+
+	if (!cpus)
+		return true;
+	for (size_t id = 0; id < ARRAY_SIZE(fragment->route->sources); id++) {
+		const struct etmf_source *source = fragment->route->sources[id];
+
+		if (source &&
+		    (source->cpu < 0 || source->cpu >= MAX_NR_CPUS || test_bit(source->cpu, cpus)))
+			return true;
+	}
+	return false;
+}
+
+static bool wants_fragment(void *context, const struct etmf_fragment *fragment)
+{
+	return is_in_time_range(context, fragment) && is_on_wanted_cpu(context, fragment);
+}
+
+static bool needs_order(const struct cs_etm_backend *etm)
+{
+	const struct etmf_itrace *itrace = &etm->itrace;
+
+	return !sample_repeat__accepted || itrace->callchain || itrace->add_callchain ||
+	       itrace->last_branch || itrace->add_last_branch || itrace->initial_skip ||
+	       itrace->cycles || itrace->transactions;
+}
+
+static bool traces_cycles(const struct cs_etm_backend *etm)
+{
+	const struct etmf_recording_facts *facts = etmf_recording__facts(etm->recording);
+
+	for (size_t i = 0; i < facts->nr_sources; i++)
+		if (facts->sources[i].unit.traces_cycles)
+			return true;
+	return false;
+}
+
+int cs_etm__read_options(struct cs_etm_backend *etm)
+{
+	const struct itrace_synth_opts *opts = etm->session->itrace_synth_opts;
+
+	if (wants_defaults(opts)) {
+		take_defaults(&etm->itrace, opts->default_no_sample);
+	} else {
+		take_letters(&etm->itrace, opts);
+		warn_of_foreign_letters(etm, opts);
+	}
+	if (etm->itrace.cycles && !traces_cycles(etm))
+		etmf_warn(&etm->capture.logger,
+			  "--itrace=y needs cycle counts: record with -e cs_etm/cycacc/");
+
+	etm->aggregate = true;
+	if (perf_config(read_config, etm))
+		return -EINVAL;
+	etm->aggregate &= !needs_order(etm);
+	etm->timeless =
+		opts->timeless_decoding || !(etm->evsel->core.attr.config & BIT(ETM_OPT_TS));
+	etm->decode.order = ETMF_ORDER_TIME;
+	etm->decode.timeless = etm->timeless;
+	etm->decode.cycles = !etm->aggregate && traces_cycles(etm);
+	etm->decode.wants = wants_fragment;
+	etm->decode.wants_context = etm;
+	return 0;
+}
+
+/* Only the whole of the records tell whether the trace is in kernel time. */
+void cs_etm__settle_time_options(struct cs_etm_backend *etm)
+{
+	const struct etmf_logger *logger = &etm->capture.logger;
+	struct etmf_itrace *itrace = &etm->itrace;
+
+	etm->kernel_time = !etm->timeless && etm->capture.clock.is_kernel_time;
+	if (etm->kernel_time || dump_trace)
+		return;
+	if (!etm->timeless)
+		etmf_warn(logger,
+			  "the timestamps are not known to be kernel time, so samples have "
+			  "only the time of their buffer.\n"
+			  "If the two clocks are the same on this platform, use --itrace=T.");
+	if (itrace->add_callchain || itrace->add_last_branch)
+		etmf_warn(logger,
+			  "--itrace=G and L need timestamps in kernel time, and are ignored");
+	itrace->add_callchain = itrace->add_last_branch = false;
+
+	if ((itrace->instructions || itrace->cycles) && itrace->period &&
+	    itrace->period_unit != ETMF_PERIOD_INSTRUCTIONS)
+		etmf_warn(logger,
+			  "a period in time needs timestamps in kernel time: "
+			  "sampling every %" PRIu64 " instructions instead",
+			  itrace->period);
+	itrace->period_unit = ETMF_PERIOD_INSTRUCTIONS;
+}

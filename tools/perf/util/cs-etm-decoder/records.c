@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gives the library every record before any trace is decoded. A file is read
+ * ahead. Where that cannot be done, as in a pipe, events are held back until the
+ * input ends: trace arrives after the mmaps and execs that happened during it.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "util/data.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/sample.h"
+#include "util/session.h"
+
+#include "backend.h"
+
+static bool has_time(const struct perf_sample *sample)
+{
+	return sample->time != ETMF_NEVER;
+}
+
+static int add_sched_switch(struct cs_etm_backend *etm __maybe_unused,
+			    struct perf_sample *sample __maybe_unused,
+			    const struct etmf_sample_id *id __maybe_unused)
+{
+#ifdef HAVE_LIBTRACEEVENT
+	struct evsel *evsel = evlist__id2evsel(etm->session->evlist, sample->id);
+
+	if (evsel && evsel->tp_format && sample->raw_data &&
+	    evsel__name_is(evsel, "sched:sched_switch")) {
+		struct etmf_sched_switch fact = {
+			.prev_tid = (s32)evsel__intval(evsel, sample, "prev_pid"),
+			.next_tid = (s32)evsel__intval(evsel, sample, "next_pid"),
+		};
+
+		return etmf_recording__add_sched_switch(etm->recording, &fact, id);
+	}
+#endif
+	return 0;
+}
+
+static int add_record(struct cs_etm_backend *etm, union perf_event *event,
+		      struct perf_sample *sample)
+{
+	struct etmf_sample_id id = {
+		.pid = (s32)sample->pid,
+		.tid = (s32)sample->tid,
+		.cpu = (s32)sample->cpu,
+		.time = sample->time,
+	};
+	int err;
+
+	if (event->header.type == PERF_RECORD_SAMPLE)
+		return add_sched_switch(etm, sample, &id);
+	if (!etmf_recording__wants(event->header.type))
+		return 0;
+	err = etmf_recording__add_record(etm->recording, event, &id);
+	if (err || has_time(sample))
+		return err;
+	return etmf_array__push(&etm->moments, etmf_recording__last_moment(etm->recording));
+}
+
+/* Call it once for each event that perf delivers. Those without a time come in file order. */
+u64 cs_etm__event_moment(struct cs_etm_backend *etm, const union perf_event *event,
+			 const struct perf_sample *sample)
+{
+	if (has_time(sample))
+		return sample->time;
+	if (!etmf_recording__wants(event->header.type) || etm->next_moment == etm->moments.nr)
+		return ETMF_NEVER;
+	return etm->moments.at[etm->next_moment++];
+}
+
+static int add_payload(struct cs_etm_backend *etm, const struct perf_record_auxtrace *record,
+		       const u8 *data, size_t size, u64 file_offset)
+{
+	struct etmf_aux_payload payload = {
+		.idx = record->idx,
+		.cpu = (s32)record->cpu,
+		.tid = (s32)record->tid,
+		.offset = record->offset,
+		.data = data,
+		.size = size,
+		.absent_bytes = record->size - size,
+		.file_offset = file_offset,
+	};
+
+	return etmf_recording__add_payload(etm->recording, &payload);
+}
+
+static void set_clock(struct cs_etm_backend *etm, const struct perf_record_time_conv *conv)
+{
+	struct etmf_clock clock = {
+		.shift = conv->time_shift % 64,
+		.mult = (u32)conv->time_mult,
+		.zero = conv->time_zero,
+	};
+
+	if (event_contains(*conv, time_cycles)) {
+		clock.is_short = conv->cap_user_time_short;
+		clock.cycles = conv->time_cycles;
+		clock.mask = conv->time_mask;
+	}
+	etmf_recording__set_clock(etm->recording, &clock);
+}
+
+/* Takes the record at *@offset, which is whole, and moves past it. */
+static int peek_record(struct cs_etm_backend *etm, u64 *offset)
+{
+	union perf_event *event = etm->file + *offset;
+	struct perf_sample sample;
+
+	*offset += event->header.size;
+	if (event->header.type == PERF_RECORD_AUXTRACE &&
+	    event->header.size >= sizeof(event->auxtrace)) {
+		u64 start = *offset,
+		    size = min_t(u64, event->auxtrace.size, etm->file_size - start);
+
+		*offset += size;
+		return add_payload(etm, &event->auxtrace, etm->file + start, size, start);
+	}
+	if (event->header.type != PERF_RECORD_SAMPLE && !etmf_recording__wants(event->header.type))
+		return 0;
+	/* perf reports what it cannot parse when it gets there itself. */
+	if (evlist__parse_sample(etm->session->evlist, event, &sample))
+		return 0;
+	return add_record(etm, event, &sample);
+}
+
+static int peek_records(struct cs_etm_backend *etm, const union perf_event *info)
+{
+	const struct perf_header *header = &etm->session->header;
+	u64 end = min_t(u64, header->data_offset + header->data_size, etm->file_size);
+	int err = 0;
+
+	for (u64 offset = header->data_offset;
+	     !err && offset + sizeof(struct perf_event_header) <= end;) {
+		const struct perf_event_header *record = etm->file + offset;
+
+		if (record->size < sizeof(*record) || record->size > end - offset)
+			break;
+		/* What came before this record was delivered before we were there to see it. */
+		if (record->type == info->header.type && !etm->next_moment)
+			etm->next_moment = etm->moments.nr;
+		err = peek_record(etm, &offset);
+	}
+	return err;
+}
+
+int cs_etm__read_ahead(struct cs_etm_backend *etm, const union perf_event *info)
+{
+	struct perf_session *session = etm->session;
+	int fd = perf_data__fd(session->data);
+	struct stat status;
+
+	etm->reading = perf_data__is_pipe(session->data) || session->header.needs_swap ||
+		       perf_header__has_feat(&session->header, HEADER_COMPRESSED);
+	if (etm->reading)
+		return 0;
+	if (fstat(fd, &status))
+		return -errno;
+	etm->file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (etm->file == MAP_FAILED)
+		return -errno;
+	etm->file_size = status.st_size;
+	etm->capture.data_is_mapped = true;
+	return peek_records(etm, info);
+}
+
+/* Returns 1 if the event is held, or 0 if perf may have it now. */
+int cs_etm__hold_event(struct cs_etm_backend *etm, union perf_event *event,
+		       struct perf_sample *sample)
+{
+	union perf_event *copy;
+	int err = add_record(etm, event, sample);
+
+	if (err || dump_trace)
+		return err;
+	copy = memdup(event, event->header.size);
+	if (!copy || etmf_array__push(&etm->held_events, copy)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	return 1;
+}
+
+/* The input is at the start of the payload. */
+int cs_etm__read_payload(struct cs_etm_backend *etm, const struct perf_record_auxtrace *record)
+{
+	u8 *data = record->size <= SSIZE_MAX ? malloc(record->size ?: 1) : NULL;
+	struct perf_data *input = etm->session->data;
+	u64 position = etm->file_size;
+	ssize_t got = 0;
+	size_t size = 0;
+
+	if (!data || etmf_array__push(&etm->payloads, data)) {
+		free(data);
+		return -ENOMEM;
+	}
+	/* Not perf_data__read(), which does not say how much of a cut payload there was. */
+	for (; size < record->size; size += got) {
+		if (input->use_stdio)
+			got = (ssize_t)fread(data + size, 1, record->size - size, input->file.fptr);
+		else
+			got = read(perf_data__fd(input), data + size, record->size - size);
+		if (got < 0 && errno == EINTR)
+			got = 0;
+		else if (got <= 0)
+			break;
+	}
+	if (got < 0)
+		return -errno;
+	/* Positions count only the trace, as if that were the file. */
+	etm->file_size += size;
+	return add_payload(etm, record, data, size, position);
+}
+
+int cs_etm__commit_records(struct cs_etm_backend *etm)
+{
+	set_clock(etm, &etm->session->time_conv);
+	return etmf_recording__commit(etm->recording, true);
+}
+
+void cs_etm__free_records(struct cs_etm_backend *etm)
+{
+	if (etm->file && etm->file != MAP_FAILED)
+		munmap(etm->file, etm->file_size);
+	etmf_array__for_each(event, &etm->held_events)
+		free(*event);
+	etmf_array__for_each(payload, &etm->payloads)
+		free(*payload);
+	free(etm->held_events.at);
+	free(etm->payloads.at);
+	free(etm->moments.at);
+}

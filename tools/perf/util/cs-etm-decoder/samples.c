@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The library's samples and counts, as perf's synthesized events. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+
+#include "util/branch.h"
+#include "util/callchain.h"
+#include "util/event.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/machine.h"
+#include "util/sample-repeat.h"
+#include "util/session.h"
+#include "util/synthetic-events.h"
+#include "util/thread-stack.h"
+#include "util/thread.h"
+
+#include "backend.h"
+
+/* Far from the ids that the kernel gives out. */
+#define SYNTH_ID_OFFSET 1000000000
+
+static int synth_event(struct cs_etm_backend *etm, enum etmf_sample_type type,
+		       const struct perf_event_attr *attr, u64 *id)
+{
+	etm->events[type] = (struct cs_etm_event){ .id = *id, .sample_type = attr->sample_type };
+	return perf_session__deliver_synth_attr_event(etm->session, attr, (*id)++);
+}
+
+static void init_attr(const struct cs_etm_backend *etm, struct perf_event_attr *attr)
+{
+	const struct perf_event_attr *traced = &etm->evsel->core.attr;
+
+	*attr = (struct perf_event_attr){
+		.size = sizeof(*attr),
+		.type = PERF_TYPE_HARDWARE,
+		.sample_type = (traced->sample_type & PERF_SAMPLE_MASK & ~(u64)PERF_SAMPLE_TIME) |
+			       PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
+			       (etm->timeless ? 0 : PERF_SAMPLE_TIME),
+		.exclude_user = traced->exclude_user,
+		.exclude_kernel = traced->exclude_kernel,
+		.exclude_hv = traced->exclude_hv,
+		.exclude_host = traced->exclude_host,
+		.exclude_guest = traced->exclude_guest,
+		.sample_id_all = traced->sample_id_all,
+		.read_format = traced->read_format,
+	};
+}
+
+/* Tells perf that the recorded events gain call chains or branch stacks. */
+static void extend_other_events(struct cs_etm_backend *etm)
+{
+	u64 added = (etm->itrace.add_callchain ? PERF_SAMPLE_CALLCHAIN : 0) |
+		    (etm->itrace.add_last_branch ? PERF_SAMPLE_BRANCH_STACK : 0);
+	struct evsel *evsel;
+
+	evlist__for_each_entry(etm->session->evlist, evsel)
+		evsel->synth_sample_type |= added & ~evsel->core.attr.sample_type;
+}
+
+static int synth_transactions(struct cs_etm_backend *etm, struct perf_event_attr *attr, u64 *id)
+{
+	struct evsel *evsel;
+	int err;
+
+	attr->config = PERF_COUNT_HW_INSTRUCTIONS;
+	attr->sample_period = 1;
+	err = synth_event(etm, ETMF_SAMPLE_TRANSACTION, attr, id);
+	evsel = evlist__id2evsel_strict(etm->session->evlist, *id - 1);
+	if (!err && evsel) {
+		free(evsel->name);
+		evsel->name = strdup("transactions");
+	}
+	return err;
+}
+
+int cs_etm__synth_events(struct cs_etm_backend *etm)
+{
+	const struct etmf_itrace *itrace = &etm->itrace;
+	u64 id = SYNTH_ID_OFFSET + (etm->evsel->core.ids ? etm->evsel->core.id[0] : 0);
+	struct perf_event_attr attr;
+	int err = 0;
+
+	extend_other_events(etm);
+	if (itrace->branches) {
+		init_attr(etm, &attr);
+		attr.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+		attr.sample_period = 1;
+		attr.sample_type |= PERF_SAMPLE_ADDR;
+		err = synth_event(etm, ETMF_SAMPLE_BRANCH, &attr, &id);
+	}
+
+	init_attr(etm, &attr);
+	attr.sample_period = itrace->period ?: 1;
+	if (itrace->callchain)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (itrace->last_branch) {
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX;
+	}
+	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+	if (!err && itrace->instructions)
+		err = synth_event(etm, ETMF_SAMPLE_INSTRUCTION, &attr, &id);
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	if (!err && itrace->cycles)
+		err = synth_event(etm, ETMF_SAMPLE_CYCLES, &attr, &id);
+	if (!err && itrace->transactions)
+		err = synth_transactions(etm, &attr, &id);
+	return err;
+}
+
+static int deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
+		   const struct etmf_task *task, struct perf_sample *sample)
+{
+	const struct cs_etm_event *kind = &etm->events[type];
+	struct perf_event_header *header = &etm->event->header;
+
+	sample->id = sample->stream_id = kind->id;
+	sample->pid = task->pid;
+	sample->tid = task->tid;
+	sample->cpumode = machine__kernel_ip(etm->machine, sample->ip) ? PERF_RECORD_MISC_KERNEL :
+									 PERF_RECORD_MISC_USER;
+	header->type = PERF_RECORD_SAMPLE;
+	header->misc = sample->cpumode;
+	header->size = sizeof(*header);
+	if (etm->session->itrace_synth_opts->inject) {
+		int err;
+
+		header->size = perf_event__sample_event_size(sample, kind->sample_type, 0);
+		err = perf_event__synthesize_sample(etm->event, kind->sample_type, 0, sample);
+		if (err)
+			return err;
+	}
+	etm->any_samples = true;
+	return perf_session__deliver_synth_event(etm->session, etm->event, sample);
+}
+
+static struct ip_callchain *make_callchain(struct cs_etm_backend *etm,
+					   const struct etmf_frame *frames, u32 nr_frames)
+{
+	struct ip_callchain *chain = etm->callchain;
+	u64 context = 0;
+
+	chain->nr = 0;
+	for (u32 i = 0; i < nr_frames; i++) {
+		u64 next = machine__kernel_ip(etm->machine, frames[i].address) ?
+				   PERF_CONTEXT_KERNEL :
+				   PERF_CONTEXT_USER;
+
+		if (next != context)
+			chain->ips[chain->nr++] = context = next;
+		chain->ips[chain->nr++] = frames[i].address;
+	}
+	return chain;
+}
+
+static struct branch_stack *make_branch_stack(struct cs_etm_backend *etm,
+					      const struct etmf_branch *branches, u32 nr_branches)
+{
+	struct branch_stack *stack = etm->branch_stack;
+
+	stack->nr = nr_branches;
+	stack->hw_idx = -1ULL;
+	/* Trace does not say what was mispredicted. */
+	for (u32 i = 0; i < nr_branches; i++)
+		stack->entries[i] = (struct branch_entry){
+			.from = branches[i].from,
+			.to = branches[i].to,
+			.flags.predicted = 1,
+		};
+	return stack;
+}
+
+/* perf script indents by the depth of perf's own stack. Frame n there returns to address n. */
+static int set_depth(struct cs_etm_backend *etm, const struct etmf_slice *slice, u32 depth)
+{
+	struct thread *thread =
+		machine__findnew_thread(etm->machine, slice->task->pid, slice->task->tid);
+	size_t current;
+	int err = 0;
+
+	if (!thread)
+		return -ENOMEM;
+	current = thread_stack__depth(thread, slice->cpu);
+	if (current >= depth)
+		err = thread_stack__event(thread, slice->cpu, PERF_IP_FLAG_RETURN, 1, depth + 1, 0,
+					  1, true, 0, false);
+	while (!err && current < depth)
+		err = thread_stack__event(thread, slice->cpu, PERF_IP_FLAG_CALL, ++current, ~0ULL,
+					  0, 1, true, 0, false);
+	thread__put(thread);
+	return err;
+}
+
+static u64 sample_time(const struct cs_etm_backend *etm, const struct etmf_sample *sample)
+{
+	if (etm->kernel_time && sample->time_kind != ETMF_TIME_UNKNOWN)
+		return sample->time;
+	if (etm->capture.moments_are_time && sample->slice->moment != ETMF_NEVER)
+		return sample->slice->moment;
+	return 0;
+}
+
+static int deliver_error(struct cs_etm_backend *etm, const struct etmf_sample *error)
+{
+	const struct etmf_slice *slice = error->slice;
+
+	auxtrace_synth_error(&etm->event->auxtrace_error, PERF_AUXTRACE_ERROR_ITRACE,
+			     slice->mark.cause, slice->cpu, slice->task->pid, slice->task->tid,
+			     error->at.from, etmf_sample__error(error), sample_time(etm, error));
+	return perf_session__deliver_synth_event(etm->session, etm->event, NULL);
+}
+
+static void attach_stacks(struct cs_etm_backend *etm, const struct etmf_sample *from,
+			  struct perf_sample *sample)
+{
+	if (from->type == ETMF_SAMPLE_BRANCH) {
+		/* perf report --branch-stack takes every sample by its stack. */
+		if (etm->itrace.last_branch) {
+			sample->branch_stack = make_branch_stack(etm, &from->at, 1);
+			sample->branch_stack->entries[0].flags.predicted = 0;
+		}
+		return;
+	}
+	if (etm->itrace.callchain)
+		sample->callchain = make_callchain(etm, from->callchain, from->nr_frames);
+	if (etm->itrace.last_branch)
+		sample->branch_stack =
+			make_branch_stack(etm, from->branch_stack, from->nr_branches);
+}
+
+static int deliver_sample(void *context, const struct etmf_sample *from)
+{
+	struct cs_etm_backend *etm = context;
+	const u8 *code = etmf_sample__code(from);
+	struct perf_sample sample = {
+		.ip = from->at.from,
+		.addr = from->at.to,
+		.time = sample_time(etm, from),
+		.cpu = from->slice->cpu,
+		.period = from->period,
+		.flags = from->at.flags,
+		.insn_cnt = from->ipc_instructions,
+		.cyc_cnt = from->ipc_cycles,
+	};
+	int err = 0;
+
+	if (from->type == ETMF_SAMPLE_ERROR)
+		return deliver_error(etm, from);
+	if (code) {
+		sample.insn_len = from->at.size;
+		memcpy(sample.insn, code, from->at.size);
+	}
+	attach_stacks(etm, from, &sample);
+	if (etm->session->itrace_synth_opts->thread_stack)
+		err = set_depth(etm, from->slice, from->depth);
+	return err ?: deliver(etm, from->type, from->slice->task, &sample);
+}
+
+static int deliver_count(struct cs_etm_backend *etm, enum etmf_sample_type type,
+			 const struct etmf_tally *tally, u64 ip, u64 addr)
+{
+	struct perf_sample sample = {
+		.ip = ip,
+		.addr = addr,
+		.cpu = tally->cpu,
+		.period = tally->times,
+		.flags = PERF_IP_FLAG_REPEATED,
+	};
+
+	return deliver(etm, type, tally->task, &sample);
+}
+
+static int deliver_tally(void *context, const struct etmf_tally *tally)
+{
+	struct cs_etm_backend *etm = context;
+	const struct etmf_branch *branch = tally->branch;
+	u32 instructions =
+		etm->counts_instructions && tally->block ? tally->block->instructions : 0;
+	int err = 0;
+
+	if (branch && branch->flags & etmf_sampler__branch_filter(&etm->itrace))
+		err = deliver_count(etm, ETMF_SAMPLE_BRANCH, tally, branch->from, branch->to);
+	for (u32 i = 0; !err && i < instructions; i++)
+		err = deliver_count(etm, ETMF_SAMPLE_INSTRUCTION, tally,
+				    etmf_block__instruction(tally->tables, tally->block, i), 0);
+	return err;
+}
+
+/* Branches, and instructions if every one is a sample, can be counted. The rest is sampled. */
+static int start_counter(struct cs_etm_backend *etm, struct etmf_itrace *rest)
+{
+	etm->counts_instructions =
+		rest->instructions &&
+		(!rest->period ||
+		 (rest->period == 1 && rest->period_unit == ETMF_PERIOD_INSTRUCTIONS));
+	if (!rest->branches && !etm->counts_instructions)
+		return 0;
+	rest->branches = false;
+	rest->instructions &= !etm->counts_instructions;
+	etm->counter = etmf_counter__new(deliver_tally, etm);
+	return etm->counter ? 0 : -ENOMEM;
+}
+
+int cs_etm__start_samples(struct cs_etm_backend *etm)
+{
+	struct etmf_sampler_opts opts = {
+		.itrace = etm->itrace,
+		.clock = &etm->capture.clock,
+		.depth = etm->session->itrace_synth_opts->thread_stack,
+		.deliver = deliver_sample,
+		.context = etm,
+	};
+
+	if (etm->aggregate && start_counter(etm, &opts.itrace))
+		return -ENOMEM;
+	etm->sampler = etmf_sampler__new(&opts);
+	etm->event = zalloc(PERF_SAMPLE_MAX_SIZE);
+	/* At worst, each frame needs a context before it. */
+	etm->callchain = zalloc(sizeof(*etm->callchain) + sizeof(u64) * 2 * ETMF_ITRACE_MAX_DEPTH);
+	etm->branch_stack = zalloc(sizeof(*etm->branch_stack) +
+				   sizeof(struct branch_entry) * ETMF_ITRACE_MAX_DEPTH);
+	return etm->sampler && etm->event && etm->callchain && etm->branch_stack ? 0 : -ENOMEM;
+}
+
+int cs_etm__deliver_slice(struct cs_etm_backend *etm, const struct etmf_slice *slice)
+{
+	struct etmf_slice mark_only;
+	int err;
+
+	if (!etm->counter)
+		return etmf_sampler__feed(etm->sampler, slice);
+	err = etmf_counter__feed(etm->counter, slice);
+	if (err || (etm->itrace.instructions && !etm->counts_instructions))
+		return err ?: etmf_sampler__feed(etm->sampler, slice);
+
+	/* Only error events are left for the sampler, and they need no runs. */
+	if (slice->mark.type != ETMF_MARK_GAP)
+		return 0;
+	mark_only = *slice;
+	mark_only.nr_words = mark_only.first_step = mark_only.last_step = 0;
+	return etmf_sampler__feed(etm->sampler, &mark_only);
+}
+
+void cs_etm__complete_sample(struct cs_etm_backend *etm, struct perf_sample *sample)
+{
+	struct etmf_foreign_sample other = {
+		.cpu = (s32)sample->cpu,
+		.tid = (s32)sample->tid,
+		.ip = sample->ip,
+	};
+
+	etmf_sampler__complete(etm->sampler, &other);
+	if (etm->itrace.add_callchain && !sample->callchain)
+		sample->callchain = make_callchain(etm, other.callchain, other.nr_frames);
+	if (etm->itrace.add_last_branch && !sample->branch_stack)
+		sample->branch_stack =
+			make_branch_stack(etm, other.branch_stack, other.nr_branches);
+}
+
+void cs_etm__free_samples(struct cs_etm_backend *etm)
+{
+	etmf_sampler__free(etm->sampler);
+	if (etm->counter)
+		etmf_counter__free(etm->counter);
+	free(etm->event);
+	free(etm->callchain);
+	free(etm->branch_stack);
+}

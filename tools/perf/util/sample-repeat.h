@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SAMPLE_REPEAT_H
+#define __PERF_SAMPLE_REPEAT_H
+
+#include "sample.h"
+
+struct hists;
+
+/* The sample stands for sample->period equal ones, each with a period of 1. */
+#define PERF_IP_FLAG_REPEATED (1U << 31)
+
+/* Set by a tool that only counts samples, and so needs no time or order. */
+extern bool sample_repeat__accepted;
+
+static inline u64 sample__repeat(const struct perf_sample *sample)
+{
+	return sample->flags & PERF_IP_FLAG_REPEATED ? sample->period : 1;
+}
+
+void hists__add_nr_samples(struct hists *hists,
+			   const struct perf_sample *sample, bool filtered);
+
+#endif /* __PERF_SAMPLE_REPEAT_H */
