@@ -46,6 +46,7 @@ struct etmf_buffer {
 	const char *name;
 	bool per_thread; /* it follows one thread from CPU to CPU, and is one stream */
 	ETMF_ARRAY(struct etmf_fragment) fragments;
+	struct etmf_capture *capture;
 };
 
 enum etmf_order {
@@ -78,7 +79,7 @@ struct etmf_id_account {
 
 struct etmf_account {
 	u64 trace_bytes; /* of the fragments begun so far, framing included */
-	u64 read_bytes; /* of those, how many have been read: for progress */
+	u64 read_bytes; /* source bytes that have reached a decoder: for progress */
 	u64 source_bytes; /* of those, what is left without framing and padding */
 	u64 timestamp_bytes; /* of those, timestamp and cycle count packets */
 	u64 timestamps;
@@ -100,6 +101,7 @@ struct etmf_capture {
 	bool data_is_mapped; /* from a file, so that pages can be dropped once read */
 	ETMF_ARRAY(struct etmf_buffer *) buffers;
 
+	size_t nr_fragments;
 	struct etmf_account account;
 	struct etmf_scheduler *scheduler;
 };
@@ -110,10 +112,12 @@ int etmf_buffer__add_fragment(struct etmf_buffer *buffer, const struct etmf_frag
 void etmf_capture__release(struct etmf_capture *capture);
 
 int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_opts *opts);
+/* Frees what decoding needed. Releasing the capture does it too. */
+void etmf_capture__stop(struct etmf_capture *capture);
 
 /*
  * Returns 1 with a slice that is valid until the next call, 0 if there is none
- * that starts before the moment @until (ETMF_NEVER for all), or -errno. Only
+ * whose moment is before @until (ETMF_NEVER for all), or -errno. Only
  * ETMF_ORDER_TIME heeds @until. Buffers and fragments may be added between
  * calls, as they are when perf reads a pipe.
  */

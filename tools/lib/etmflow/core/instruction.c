@@ -73,7 +73,8 @@ u8 etmf_unit__dialect(const struct etmf_unit *unit)
 	bool barriers = unit->protocol == ETMF_PROTOCOL_PTM && (unit->regs[ETMF_ETMCCER] & BIT(24));
 
 	return (unit->waits_are_branches ? ETMF_DIALECT_WAITS : 0) |
-	       (barriers ? ETMF_DIALECT_DATA_BARRIERS : 0);
+	       (barriers ? ETMF_DIALECT_DATA_BARRIERS : 0) |
+	       (unit->return_stack ? ETMF_DIALECT_RETURN_STACK : 0);
 }
 
 static u8 match(const struct pattern *patterns, size_t count, u32 opcode)
@@ -255,4 +256,15 @@ bool etmf_code__ends_in_svc(enum etmf_isa isa, const u8 *end, u64 size)
 	if (isa == ETMF_ISA_A64)
 		return (opcode & 0xffe0001f) == 0xd4000001;
 	return bits(opcode, 27, 24) == 0xf && opcode >> 28 != 0xf;
+}
+
+bool etmf_code__ends_in_call(enum etmf_isa isa, const u8 *end, u64 size)
+{
+	struct etmf_instruction last;
+
+	for (u64 length = isa == ETMF_ISA_T32 ? 2 : 4; length <= min_u64(size, 4); length += 2)
+		if (etmf_instruction__decode(&last, isa, 0, 0, end - length, length) &&
+		    last.size == length && etmf_branch_kind__is_call(last.kind))
+			return true;
+	return false;
 }

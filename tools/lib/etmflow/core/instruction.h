@@ -9,6 +9,7 @@
 enum etmf_dialect {
 	ETMF_DIALECT_WAITS = 1 << 0, /* WFI and WFE */
 	ETMF_DIALECT_DATA_BARRIERS = 1 << 1, /* DMB and DSB, on some PTMs */
+	ETMF_DIALECT_RETURN_STACK = 1 << 2, /* a return may get no address */
 };
 
 struct etmf_instruction {
@@ -30,6 +31,9 @@ bool etmf_instruction__decode(struct etmf_instruction *instruction, enum etmf_is
 
 /* Whether the @size bytes before @end close with an SVC. */
 bool etmf_code__ends_in_svc(enum etmf_isa isa, const u8 *end, u64 size);
+
+/* Whether they may close with a call. */
+bool etmf_code__ends_in_call(enum etmf_isa isa, const u8 *end, u64 size);
 
 static inline bool etmf_branch_kind__is_direct(enum etmf_branch_kind kind)
 {

@@ -29,4 +29,11 @@ struct etmf_losses {
 	struct etmf_hash mismatch_sites;
 };
 
+/* @image and @address matter for a missing or wrong image only. These return 0 or -ENOMEM. */
+int etmf_losses__add(struct etmf_losses *losses, enum etmf_gap_cause cause,
+		     const struct etmf_image *image, u64 address, struct etmf_loss loss);
+int etmf_losses__add_mismatch(struct etmf_losses *losses, const struct etmf_image *image,
+			      u64 address, const char *how);
+void etmf_losses__release(struct etmf_losses *losses);
+
 #endif /* ETMF_FLOW_LOSSES_H */

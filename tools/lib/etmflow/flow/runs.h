@@ -30,7 +30,7 @@ enum etmf_block_flags {
 	ETMF_BLOCK_TAKES_ATOM = 1 << 4,
 	ETMF_BLOCK_MAY_FALL_THROUGH = 1 << 5,
 	ETMF_BLOCK_UNDEFINED = 1 << 6,
-	ETMF_BLOCK_CONFIRMED = 1 << 7,
+	ETMF_BLOCK_ODD_RETURN = 1 << 7, /* to an instruction that does not follow a call */
 };
 
 struct etmf_block {
@@ -69,13 +69,12 @@ struct etmf_run {
 	/* For the return stack. */
 	u8 leftover; /* an atom packet for the atoms not yet followed, or 0 */
 	u8 nr_calls;
-	u32 calls[2];
 };
 
 /* Indexed by id. They move as they grow, so keep no pointer past one slice. */
 struct etmf_tables {
 	ETMF_ARRAY(struct etmf_block) blocks;
-	ETMF_ARRAY(struct etmf_run) runs; /* run 0 has no steps, and is logged often */
+	ETMF_ARRAY(struct etmf_run) runs; /* some have no steps, and are logged often */
 	ETMF_ARRAY(struct etmf_region) regions;
 };
 
@@ -142,7 +141,7 @@ struct etmf_mark {
 	u8 cause; /* enum etmf_gap_cause */
 	u8 el; /* of a context */
 	bool final; /* the gap is the end of the stream */
-	u64 value; /* of a gap: the address, or 0 */
+	u64 value; /* of a gap: the address, or 0; of a context: its place's space_until */
 	u32 instructions; /* of a gap: so many ran on an unknown path */
 	union {
 		const struct etmf_image *image; /* of a gap, or NULL */

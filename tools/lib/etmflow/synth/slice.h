@@ -28,7 +28,8 @@ struct etmf_slice {
 	u64 start_time;
 	u64 end_time;
 	u64 instructions; /* set if end_time is not start_time */
-	u64 moment; /* of its start: for ordering against side-band records */
+	/* The latest at which side-band records still describe its code. */
+	u64 moment;
 };
 
 /* The time at which @done of the slice's instructions had run. */

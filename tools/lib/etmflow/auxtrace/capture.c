@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <stdlib.h>
+
+#include "auxtrace/capture.h"
+#include "core/util.h"
+
+struct etmf_buffer *etmf_capture__add_buffer(struct etmf_capture *capture, const char *name)
+{
+	struct etmf_buffer *buffer = calloc(1, sizeof(*buffer));
+
+	if (!buffer || etmf_array__push(&capture->buffers, buffer)) {
+		free(buffer);
+		return NULL;
+	}
+	buffer->name = name;
+	buffer->capture = capture;
+	return buffer;
+}
+
+int etmf_buffer__add_fragment(struct etmf_buffer *buffer, const struct etmf_fragment *fragment)
+{
+	int err = etmf_array__push(&buffer->fragments, *fragment);
+
+	buffer->capture->nr_fragments += !err;
+	return err;
+}
+
+void etmf_capture__release(struct etmf_capture *capture)
+{
+	etmf_capture__stop(capture);
+	etmf_array__for_each(buffer, &capture->buffers) {
+		free((*buffer)->fragments.at);
+		free(*buffer);
+	}
+	free(capture->buffers.at);
+	etmf_losses__release(&capture->account.losses);
+	*capture = (struct etmf_capture){};
+}
+
+u64 etmf_capture__size(const struct etmf_capture *capture)
+{
+	u64 size = 0;
+
+	etmf_array__for_each(buffer, &capture->buffers)
+		etmf_array__for_each(fragment, &(*buffer)->fragments)
+			size += fragment->size;
+	return size;
+}
+
+u64 etmf_account__scale(const struct etmf_account *account, u64 source_bytes)
+{
+	if (source_bytes >= account->source_bytes)
+		return source_bytes ? account->trace_bytes : 0;
+	if (account->source_bytes == account->trace_bytes)
+		return source_bytes;
+	return (u64)((double)source_bytes * (double)account->trace_bytes /
+		     (double)account->source_bytes);
+}
+
+void etmf_account__stats(const struct etmf_account *account, struct etmf_stats *stats)
+{
+	u64 lost = 0, scaled = 0;
+
+	/* The running total is scaled, so that rounding cannot spoil the sum. */
+	for (int cause = 0; cause < ETMF_GAP_SLOTS; cause++) {
+		lost += account->losses.by_cause[cause].bytes;
+		stats->lost_bytes[cause] = etmf_account__scale(account, lost) - scaled;
+		scaled += stats->lost_bytes[cause];
+		stats->gaps[cause] = account->losses.by_cause[cause].gaps;
+	}
+	stats->trace_bytes = account->trace_bytes;
+	stats->decoded_bytes = account->trace_bytes - scaled;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A lane decodes one source's part of one buffer, and cuts its log into slices. */
+#ifndef ETMF_AUXTRACE_LANE_H
+#define ETMF_AUXTRACE_LANE_H
+
+#include "auxtrace/capture.h"
+#include "flow/decoder.h"
+#include "synth/timeline.h"
+
+/* How much trace is decoded at a time: its log should stay in the cache until it is read. */
+#define ETMF_CHUNK_SIZE 8192
+
+struct etmf_lane {
+	struct etmf_capture *capture;
+	const struct etmf_decode_opts *opts;
+	const struct etmf_source *source;
+	u32 stream;
+	struct etmf_walker walker;
+	struct etmf_decoder *decoder;
+	struct etmf_fragment fragment;
+
+	/* Deformatted bytes: what the decoder left over, then the next chunk. */
+	u8 bytes[ETMF_MAX_PACKET + ETMF_CHUNK_SIZE + 2 * ETMF_FRAME_SIZE];
+	size_t nr_bytes;
+
+	/* As of the last slice. */
+	struct etmf_mark context;
+	struct etmf_mark last_gap;
+	u32 last_step; /* 0 if there was none since that gap */
+	struct etmf_saved_block saved_last_step;
+	struct etmf_timeline timeline;
+	u64 sort_key;
+};
+
+int etmf_lane__init(struct etmf_lane *lane, struct etmf_capture *capture,
+		    const struct etmf_decode_opts *opts, const struct etmf_walk_env *env,
+		    const struct etmf_source *source);
+void etmf_lane__release(struct etmf_lane *lane);
+
+/* All slices of one fragment must be taken before the next begins. */
+void etmf_lane__begin(struct etmf_lane *lane, const struct etmf_fragment *fragment);
+/* Returns how much was used; the rest is part of a packet. */
+size_t etmf_lane__feed(struct etmf_lane *lane, const u8 *bytes, size_t size);
+/* Trace is missing after @rest, the part of a packet. */
+void etmf_lane__interrupt(struct etmf_lane *lane, const u8 *rest, size_t size,
+			  enum etmf_gap_cause cause);
+void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum etmf_gap_cause cause,
+		    bool final);
+
+/* Before and after the graph is emptied. All slices must have been taken. */
+void etmf_lane__save(struct etmf_lane *lane);
+void etmf_lane__resume(struct etmf_lane *lane);
+
+/* Returns false if there is no slice until more is fed. Feeding spoils the last one. */
+bool etmf_lane__next(struct etmf_lane *lane, struct etmf_slice *slice);
+
+#endif /* ETMF_AUXTRACE_LANE_H */

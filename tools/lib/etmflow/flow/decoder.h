@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A decoder turns the bytes of one source into calls of its walker. */
+#ifndef ETMF_FLOW_DECODER_H
+#define ETMF_FLOW_DECODER_H
+
+#include "flow/walker.h"
+
+/* Gathered here, and taken by whoever keeps the account. */
+struct etmf_decoder_counts {
+	u64 syncs;
+	u64 timestamps;
+	u64 zero_timestamps;
+	u64 timestamp_bytes;
+};
+
+struct etmf_decoder {
+	struct etmf_walker *walker;
+	struct etmf_decoder_counts counts;
+	bool past_padding; /* something else has come since the trace last stopped */
+
+	/* Returns how much it used. The rest, under ETMF_MAX_PACKET bytes, must be fed again. */
+	size_t (*feed)(struct etmf_decoder *decoder, const u8 *bytes, size_t size);
+	/* The trace stops here, with @rest unused. What is fed next must synchronise again. */
+	void (*stop)(struct etmf_decoder *decoder, const u8 *rest, size_t size);
+	void (*free)(struct etmf_decoder *decoder);
+};
+
+/* These return NULL if out of memory, or if OpenCSD refuses the unit's configuration. */
+struct etmf_decoder *etmf_native_decoder__new(struct etmf_walker *walker);
+struct etmf_decoder *etmf_opencsd_decoder__new(struct etmf_walker *walker);
+
+/* Accounts for bytes that come before a sync. Padding at the start is no loss. */
+static inline void etmf_decoder__pass_over(struct etmf_decoder *decoder, const u8 *bytes,
+					   size_t size)
+{
+	const u8 trbe_padding = 0x70;
+
+	for (; size && !decoder->past_padding && (*bytes == trbe_padding || !*bytes); size--)
+		bytes++;
+	if (size) {
+		decoder->past_padding = true;
+		etmf_walker__lose(decoder->walker, size);
+	}
+}
+
+static inline void etmf_decoder__timestamp(struct etmf_decoder *decoder, u64 timestamp)
+{
+	decoder->counts.timestamps++;
+	decoder->counts.zero_timestamps += !timestamp;
+	etmf_walker__timestamp(decoder->walker, timestamp);
+}
+
+#endif /* ETMF_FLOW_DECODER_H */

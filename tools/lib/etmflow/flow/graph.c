@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/instruction.h"
+#include "core/util.h"
+#include "flow/graph.h"
+
+/* Longer straight code is split, so that no step of any walk is unbounded. */
+#define MAX_BLOCK_SIZE 4096
+#define FIRST_INDEX_BITS 12
+/* An IT instruction governs up to four more, of up to four bytes each. */
+#define IT_REACH 14
+
+int etmf_graph__init(struct etmf_graph *graph)
+{
+	struct etmf_tables *tables = &graph->tables;
+
+	*graph = (struct etmf_graph){ .block_index_bits = FIRST_INDEX_BITS };
+	graph->block_index = calloc(BIT(FIRST_INDEX_BITS), sizeof(u32));
+	if (!graph->block_index || etmf_array__push(&tables->blocks, (struct etmf_block){}) ||
+	    etmf_array__push(&tables->regions, (struct etmf_region){}))
+		return -ENOMEM;
+	etmf_graph__add_run(graph, &(struct etmf_run){});
+	etmf_graph__add_run(graph, &(struct etmf_run){});
+	return graph->error;
+}
+
+void etmf_graph__release(struct etmf_graph *graph)
+{
+	free(graph->tables.blocks.at);
+	free(graph->tables.runs.at);
+	free(graph->tables.regions.at);
+	free(graph->block_index);
+	etmf_hash__clear(&graph->variant_index);
+	etmf_hash__clear(&graph->region_index);
+	etmf_hash__clear(&graph->view_index);
+	free(graph->cells.at);
+	free(graph->row_blocks.at);
+	free(graph->targets);
+	free(graph->returns.at);
+	*graph = (struct etmf_graph){};
+}
+
+size_t etmf_graph__size(const struct etmf_graph *graph)
+{
+	/* A hash table is between a quarter and half full. */
+	size_t hashed = graph->variant_index.nr + graph->view_index.nr + graph->nr_targets;
+
+	return graph->tables.blocks.nr * sizeof(struct etmf_block) +
+	       graph->tables.runs.nr * sizeof(struct etmf_run) +
+	       graph->returns.nr * sizeof(struct etmf_returns) +
+	       graph->cells.nr * sizeof(struct etmf_cell) + hashed * 3 * sizeof(struct etmf_target);
+}
+
+static u64 mix(u64 hash, u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+static bool same_region(const struct etmf_region *a, const struct etmf_region *b)
+{
+	return a->mapping.start == b->mapping.start && a->mapping.end == b->mapping.end &&
+	       a->mapping.offset == b->mapping.offset && a->mapping.image == b->mapping.image &&
+	       a->el == b->el && a->dialect == b->dialect;
+}
+
+u32 etmf_graph__region(struct etmf_graph *graph, const struct etmf_region *region)
+{
+	const struct etmf_mapping *mapping = &region->mapping;
+	u64 key = mix(mix((uintptr_t)mapping->image, mapping->end),
+		      region->el << 8 | region->dialect);
+	u32 id;
+
+	if (!mapping->image)
+		return 0;
+	for (; (id = etmf_hash__get(&graph->region_index, mapping->start, key)); key++)
+		if (same_region(&graph->tables.regions.at[id], region))
+			return id;
+
+	id = graph->tables.regions.nr;
+	if (etmf_graph__failed(
+		    graph, etmf_array__push(&graph->tables.regions, *region) ?:
+				   etmf_hash__set(&graph->region_index, mapping->start, key, id)))
+		return 0;
+	return id;
+}
+
+u32 etmf_graph__view(struct etmf_graph *graph, const struct etmf_space *space, u32 mode)
+{
+	u32 id = etmf_hash__get(&graph->view_index, (uintptr_t)space, mode);
+
+	if (!id) {
+		id = graph->view_index.nr + 1;
+		etmf_graph__failed(graph,
+				   etmf_hash__set(&graph->view_index, (uintptr_t)space, mode, id));
+	}
+	return id;
+}
+
+static u32 add_block(struct etmf_graph *graph, const struct etmf_block *block)
+{
+	if (etmf_graph__failed(graph, etmf_array__push(&graph->tables.blocks, *block)))
+		return 0;
+	return graph->tables.blocks.nr - 1;
+}
+
+/* An exception may return into an IT block, and then the IT lies before the block's start. */
+static bool may_be_in_it_block(const struct etmf_block *block, const struct etmf_mapping *mapping,
+			       const u8 *code)
+{
+	u32 to_last = block->size - block->last_size;
+
+	for (u32 back = 2; back + to_last <= IT_REACH && back <= block->start - mapping->start;
+	     back += 2)
+		if (etmf_t32__it_length(load16(code - back)))
+			return true;
+	return false;
+}
+
+static void end_block(struct etmf_block *block, const struct etmf_mapping *mapping, const u8 *code,
+		      const struct etmf_instruction *last)
+{
+	bool direct = etmf_branch_kind__is_direct(last->kind);
+	u64 end = block->start + block->size;
+
+	block->kind = last->kind;
+	block->target = last->target;
+	block->target_isa = last->target_isa;
+	block->flags |= ETMF_BLOCK_TAKES_ATOM | (last->conditional ? ETMF_BLOCK_CONDITIONAL : 0);
+	/* A target in another mapping depends on the process, so it is looked up when taken. */
+	if (direct && last->target >= mapping->start && last->target < mapping->end) {
+		block->flags |= ETMF_BLOCK_HAS_TARGET;
+		block->target_region = block->region;
+	}
+	/* Some cores give N for a branch to the next instruction. */
+	if (!last->kind || last->conditional || (direct && last->target == end) ||
+	    (block->isa == ETMF_ISA_T32 && may_be_in_it_block(block, mapping, code)))
+		block->flags |= ETMF_BLOCK_MAY_FALL_THROUGH;
+}
+
+/* Reads up to the first instruction that gets an atom, or as far as it can. */
+static void scan(struct etmf_block *block, const struct etmf_region *region, const u8 *code,
+		 u64 available)
+{
+	struct etmf_instruction last;
+	unsigned int in_it_block = 0;
+	u32 size = 0, count = 0;
+
+	available = min_u64(available, MAX_BLOCK_SIZE);
+	for (;;) {
+		if (block->isa == ETMF_ISA_A64)
+			for (; size + 8 <= available && etmf_a64__is_plain(load32(code + size));
+			     count++)
+				size += 4;
+		if (!etmf_instruction__decode(&last, block->isa, region->dialect,
+					      block->start + size, code + size, available - size))
+			return;
+		size += last.size;
+		block->size = size;
+		block->instructions = ++count;
+		block->last_size = last.size;
+		if (last.undefined)
+			block->flags |= ETMF_BLOCK_UNDEFINED;
+		if (last.takes_atom)
+			break;
+		in_it_block = last.it_length ?: in_it_block - !!in_it_block;
+	}
+	last.conditional |= in_it_block;
+	end_block(block, &region->mapping, code, &last);
+}
+
+static size_t home_slot(const struct etmf_graph *graph, u32 region, u64 address)
+{
+	return (address + ((u64)region << 40)) * 0x9e3779b97f4a7c15ULL >>
+	       (64 - graph->block_index_bits);
+}
+
+static u32 *index_slot(const struct etmf_graph *graph, u32 region, u64 address, enum etmf_isa isa)
+{
+	for (size_t i = home_slot(graph, region, address);; i++) {
+		u32 *slot = &graph->block_index[i & (BIT(graph->block_index_bits) - 1)];
+		const struct etmf_block *block = etmf_graph__at(graph, *slot);
+
+		if (!*slot ||
+		    (block->start == address && block->region == region && block->isa == isa))
+			return slot;
+	}
+}
+
+static int grow_index(struct etmf_graph *graph)
+{
+	size_t old_room = BIT(graph->block_index_bits);
+	u32 *old = graph->block_index, *larger = calloc(old_room * 4, sizeof(u32));
+
+	if (!larger)
+		return -ENOMEM;
+	graph->block_index = larger;
+	graph->block_index_bits += 2;
+	for (size_t i = 0; i < old_room; i++) {
+		const struct etmf_block *block = etmf_graph__at(graph, old[i]);
+
+		if (old[i])
+			*index_slot(graph, block->region, block->start, block->isa) = old[i];
+	}
+	free(old);
+	return 0;
+}
+
+u32 etmf_graph__block(struct etmf_graph *graph, u32 region, u64 address, enum etmf_isa isa)
+{
+	struct etmf_block block = { .start = address, .region = region, .isa = isa };
+	const u8 *code;
+	u64 available;
+	u32 *slot;
+
+	if (graph->tables.blocks.nr >= BIT(graph->block_index_bits - 1) &&
+	    etmf_graph__failed(graph, grow_index(graph)))
+		return 0;
+	slot = index_slot(graph, region, address, isa);
+	if (*slot)
+		return *slot;
+
+	code = etmf_mapping__read(&graph->tables.regions.at[region].mapping, address, &available);
+	if (!code)
+		return 0;
+	scan(&block, &graph->tables.regions.at[region], code, available);
+	if (block.instructions)
+		*slot = add_block(graph, &block);
+	return *slot;
+}
+
+u32 etmf_graph__find_next(struct etmf_graph *graph, u32 block, bool taken)
+{
+	const struct etmf_block *from = etmf_graph__at(graph, block);
+	u32 next = etmf_graph__block(graph, from->region,
+				     taken ? from->target : from->start + from->size,
+				     taken ? from->target_isa : from->isa);
+
+	etmf_graph__at(graph, block)->next[taken] = next;
+	return next;
+}
+
+static bool same_block(const struct etmf_block *a, const struct etmf_block *b)
+{
+	return a->start == b->start && a->size == b->size && a->region == b->region &&
+	       a->target == b->target && a->target_region == b->target_region &&
+	       a->exception_number == b->exception_number &&
+	       a->exception_kind == b->exception_kind && a->kind == b->kind && a->isa == b->isa &&
+	       a->target_isa == b->target_isa && a->flags == b->flags;
+}
+
+u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *variant)
+{
+	u64 key = mix(mix(variant->target, (u64)variant->region << 32 | variant->target_region),
+		      (u64)variant->size << 32 | (u32)variant->exception_number << 8 |
+			      variant->flags);
+	struct etmf_block copy = *variant;
+	u32 id;
+
+	for (; (id = etmf_hash__get(&graph->variant_index, copy.start, key)); key++)
+		if (same_block(etmf_graph__at(graph, id), &copy))
+			return id;
+
+	memset(copy.next, 0, sizeof(copy.next));
+	memset(copy.run, 0, sizeof(copy.run));
+	copy.row = 0;
+	id = add_block(graph, &copy);
+	if (id)
+		etmf_graph__failed(graph,
+				   etmf_hash__set(&graph->variant_index, copy.start, key, id));
+	return id;
+}
+
+void etmf_graph__save(const struct etmf_graph *graph, u32 block, struct etmf_saved_block *saved)
+{
+	saved->block = *etmf_graph__at(graph, block);
+	saved->region = graph->tables.regions.at[saved->block.region];
+	saved->target_region = graph->tables.regions.at[saved->block.target_region];
+}
+
+u32 etmf_graph__restore(struct etmf_graph *graph, const struct etmf_saved_block *saved)
+{
+	struct etmf_block block = saved->block;
+
+	block.region = etmf_graph__region(graph, &saved->region);
+	block.target_region = etmf_graph__region(graph, &saved->target_region);
+	return etmf_graph__variant(graph, &block);
+}
+
+static const u8 *code_of(const struct etmf_tables *tables, const struct etmf_block *block)
+{
+	u64 available;
+
+	return etmf_mapping__read(&tables->regions.at[block->region].mapping, block->start,
+				  &available);
+}
+
+bool etmf_graph__cut(const struct etmf_graph *graph, u32 block, u64 end, struct etmf_block *part)
+{
+	const struct etmf_block *whole = etmf_graph__at(graph, block);
+	const u8 *code = code_of(&graph->tables, whole);
+
+	*part = (struct etmf_block){ .start = whole->start,
+				     .region = whole->region,
+				     .isa = whole->isa };
+	while (part->size < whole->size && part->start + part->size < end) {
+		const u8 *next = code + part->size;
+
+		part->last_size = part->isa == ETMF_ISA_T32 ? etmf_t32__size(load16(next)) : 4;
+		part->size += part->last_size;
+		part->instructions++;
+	}
+	return part->start + part->size == end;
+}
+
+u64 etmf_block__instruction(const struct etmf_tables *tables, const struct etmf_block *block,
+			    u32 index)
+{
+	const u8 *code;
+	u32 offset = 0;
+
+	if (block->isa != ETMF_ISA_T32 || !index)
+		return block->start + (u64)index * 4;
+	code = code_of(tables, block);
+	for (; index && offset < block->size; index--)
+		offset += etmf_t32__size(load16(code + offset));
+	return block->start + offset;
+}
+
+u32 etmf_graph__add_run(struct etmf_graph *graph, const struct etmf_run *run)
+{
+	if (etmf_graph__failed(graph, etmf_array__push(&graph->tables.runs, *run)))
+		return ETMF_RUN_EMPTY;
+	return graph->tables.runs.nr - 1;
+}
+
+u32 etmf_graph__step_run(struct etmf_graph *graph, u32 block, bool taken)
+{
+	struct etmf_block *step = etmf_graph__at(graph, block);
+
+	if (!step->run[taken] && block) {
+		struct etmf_run run = {
+			.block = block,
+			.instructions = step->instructions,
+			.outcomes = taken,
+			.nr_steps = 1,
+			.nr_branches = taken && (step->flags & ETMF_BLOCK_HAS_TARGET),
+		};
+
+		step->run[taken] = etmf_graph__add_run(graph, &run);
+	}
+	return step->run[taken];
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * The block graph: all that has been learnt about the code, shared by every
+ * decoder of a capture. It is built as the trace reaches each block.
+ *
+ * Functions that return an id return 0 if the code cannot be read. They also do
+ * when memory runs out, and then set the error, which is looked at between chunks.
+ */
+#ifndef ETMF_FLOW_GRAPH_H
+#define ETMF_FLOW_GRAPH_H
+
+#include "core/hash.h"
+#include "flow/runs.h"
+
+/* Neither has steps. The second records that an address was where it should be. */
+#define ETMF_RUN_EMPTY 0
+#define ETMF_RUN_AGREED 1
+
+/* Rows and targets belong to memo.c. */
+struct etmf_cell {
+	u32 next; /* a state, or 0 if the cell is empty */
+	u32 word;
+};
+
+struct etmf_target {
+	u64 address; /* as in the packet */
+	u64 origin; /* a view above a state; 0 in a free entry */
+	u32 next;
+	u32 run;
+};
+
+#define ETMF_MAX_RUN_CALLS 2
+
+struct etmf_returns {
+	u64 addresses[ETMF_MAX_RUN_CALLS];
+};
+
+struct etmf_graph {
+	struct etmf_tables tables;
+	int error;
+
+	u32 *block_index; /* open hash of the blocks that were read from code */
+	unsigned int block_index_bits;
+	struct etmf_hash variant_index; /* of the blocks that were derived from those */
+	struct etmf_hash region_index;
+	struct etmf_hash view_index;
+
+	ETMF_ARRAY(struct etmf_cell) cells;
+	ETMF_ARRAY(u32) row_blocks;
+	struct etmf_target *targets;
+	unsigned int target_bits;
+	size_t nr_targets;
+	ETMF_ARRAY(struct etmf_returns) returns; /* by run, where there is a return stack */
+};
+
+int etmf_graph__init(struct etmf_graph *graph);
+void etmf_graph__release(struct etmf_graph *graph);
+/* Roughly how many bytes are in use. */
+size_t etmf_graph__size(const struct etmf_graph *graph);
+
+/* Keeps @err, if it is the first, and returns whether it is an error. */
+static inline bool etmf_graph__failed(struct etmf_graph *graph, int err)
+{
+	if (err && !graph->error)
+		graph->error = err;
+	return err;
+}
+
+static inline struct etmf_block *etmf_graph__at(const struct etmf_graph *graph, u32 block)
+{
+	return &graph->tables.blocks.at[block];
+}
+
+static inline const struct etmf_region *etmf_graph__region_of(const struct etmf_graph *graph,
+							      u32 block)
+{
+	return &graph->tables.regions.at[etmf_graph__at(graph, block)->region];
+}
+
+u32 etmf_graph__region(struct etmf_graph *graph, const struct etmf_region *region);
+/* A view is all that decides what an address means: a space, and some @mode bits. */
+u32 etmf_graph__view(struct etmf_graph *graph, const struct etmf_space *space, u32 mode);
+
+u32 etmf_graph__block(struct etmf_graph *graph, u32 region, u64 address, enum etmf_isa isa);
+u32 etmf_graph__find_next(struct etmf_graph *graph, u32 block, bool taken);
+
+/* The block after a step, if it lies in the same region. A taken step must have a target. */
+static inline u32 etmf_graph__next(struct etmf_graph *graph, u32 block, bool taken)
+{
+	return etmf_graph__at(graph, block)->next[taken] ?:
+							   etmf_graph__find_next(graph, block, taken);
+}
+
+/* The id of a block that is @variant in all but its links. */
+u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *variant);
+
+/*
+ * Makes @part the instructions of @block that begin before @end, with no branch.
+ * Returns false if @end is not the start of an instruction.
+ */
+bool etmf_graph__cut(const struct etmf_graph *graph, u32 block, u64 end, struct etmf_block *part);
+
+/* A block that outlives its graph, and becomes a variant in the next. */
+struct etmf_saved_block {
+	struct etmf_block block;
+	struct etmf_region region;
+	struct etmf_region target_region;
+};
+
+void etmf_graph__save(const struct etmf_graph *graph, u32 block, struct etmf_saved_block *saved);
+u32 etmf_graph__restore(struct etmf_graph *graph, const struct etmf_saved_block *saved);
+
+u32 etmf_graph__add_run(struct etmf_graph *graph, const struct etmf_run *run);
+/* The run that is just this step. */
+u32 etmf_graph__step_run(struct etmf_graph *graph, u32 block, bool taken);
+
+#endif /* ETMF_FLOW_GRAPH_H */

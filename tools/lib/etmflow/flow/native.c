@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Our own decoder for ETMv4 and ETE: synchronisation, and packets into elements. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "flow/decoder.h"
+#include "flow/fast.h"
+#include "flow/speculation.h"
+
+/* How far to look for the timestamp that dates the code after a break. */
+#define MAX_PEEK 4096
+
+enum sync_state {
+	SEEKING_ASYNC,
+	SEEKING_TRACE_INFO,
+	IN_SYNC
+};
+
+struct native {
+	struct etmf_decoder base;
+	struct etmf_parser parser;
+	struct etmf_resolver resolver;
+	enum sync_state sync;
+	/* An exception or a Q whose address is still to come. Otherwise its size is 0. */
+	struct etmf_packet incomplete;
+};
+
+static void walk(struct native *native, const struct etmf_packet *element)
+{
+	struct etmf_walker *walker = native->base.walker;
+
+	switch (element->type) {
+	case ETMF_PACKET_ATOMS:
+		etmf_walker__atoms(walker, element->atoms, element->nr_atoms);
+		break;
+	case ETMF_PACKET_ADDRESS:
+		etmf_walker__address(walker, element->address);
+		break;
+	case ETMF_PACKET_SOURCE_ADDRESS:
+		etmf_walker__source_address(walker, element->address);
+		break;
+	case ETMF_PACKET_Q:
+		etmf_walker__q(walker, element->count, element->address);
+		break;
+	case ETMF_PACKET_EXCEPTION:
+		/* A reset has no return address. */
+		if (walker->unit->protocol == ETMF_PROTOCOL_ETE && !element->value)
+			etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
+		else
+			etmf_walker__exception(walker, element->value, element->address,
+					       element->at_target);
+		break;
+	case ETMF_PACKET_EXCEPTION_RETURN:
+		etmf_walker__exception_return(walker);
+		break;
+	case ETMF_PACKET_TRACE_INFO:
+		etmf_walker__trace_info(walker);
+		break;
+	case ETMF_PACKET_TRACE_ON:
+		etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
+		break;
+	case ETMF_PACKET_TRANSACTION:
+		etmf_walker__transaction(walker, element->value);
+		break;
+	case ETMF_PACKET_TIME_MARKER:
+		etmf_walker__time_marker(walker);
+		break;
+	case ETMF_PACKET_TIMESTAMP:
+		etmf_decoder__timestamp(&native->base, element->value);
+		break;
+	case ETMF_PACKET_CYCLES:
+		if (element->has_count)
+			etmf_walker__cycles(walker, element->count);
+		break;
+	default:
+		break;
+	}
+}
+
+static void deliver(void *context, const struct etmf_packet *element)
+{
+	struct native *native = context;
+	struct etmf_walker *walker = native->base.walker;
+	/* The context of a Q is that of the address after it. */
+	bool context_follows = element->type == ETMF_PACKET_Q;
+
+	if (element->type == ETMF_PACKET_IGNORE)
+		return;
+	walker->unlogged_bytes = element->size;
+	if (element->has_context && !context_follows)
+		etmf_walker__context(walker, &element->context);
+	walk(native, element);
+	if (element->has_context && context_follows)
+		etmf_walker__context(walker, &element->context);
+	if (!walker->block)
+		walker->unsettled_bytes += walker->unlogged_bytes;
+	walker->unlogged_bytes = 0;
+}
+
+static void forget_sync(struct native *native)
+{
+	etmf_resolver__reset(&native->resolver, 0);
+	native->parser = (struct etmf_parser){ .unit = native->parser.unit };
+	native->sync = SEEKING_ASYNC;
+	native->incomplete.size = 0;
+}
+
+static void lose_sync(struct native *native, enum etmf_gap_cause cause, size_t bytes)
+{
+	forget_sync(native);
+	native->base.past_padding = true;
+	etmf_walker__desync(native->base.walker, cause);
+	etmf_walker__lose(native->base.walker, bytes);
+}
+
+static void resolve(struct native *native, const struct etmf_packet *element)
+{
+	int err;
+
+	if (!native->parser.unit->max_speculation && element->type != ETMF_PACKET_COMMIT &&
+	    element->type != ETMF_PACKET_CANCEL) {
+		deliver(native, element);
+		return;
+	}
+	err = etmf_resolver__add(&native->resolver, element);
+	if (err == -EBADMSG)
+		lose_sync(native, ETMF_GAP_BAD_PACKET, element->size);
+	else
+		etmf_graph__failed(native->base.walker->graph, err);
+}
+
+static void complete(struct native *native, const struct etmf_packet *packet)
+{
+	struct etmf_packet element = native->incomplete;
+
+	if (packet->type != ETMF_PACKET_ADDRESS && packet->type != ETMF_PACKET_CONTEXT) {
+		lose_sync(native, ETMF_GAP_BAD_PACKET, element.size + packet->size);
+		return;
+	}
+	element.size = min_u64(element.size + packet->size, UINT8_MAX);
+	element.address = packet->address;
+	if (packet->has_context) {
+		element.has_context = true;
+		element.context = packet->context;
+	}
+	native->incomplete = element;
+	if (packet->has_address) {
+		native->incomplete.size = 0;
+		resolve(native, &element);
+	}
+}
+
+static void begin_flow(struct native *native, const struct etmf_packet *packet)
+{
+	if (packet->type == ETMF_PACKET_TRACE_INFO) {
+		native->sync = IN_SYNC;
+		etmf_resolver__reset(&native->resolver,
+				     min_u64(packet->count, native->parser.unit->max_speculation));
+		deliver(native, packet);
+		if (packet->in_transaction)
+			etmf_walker__transaction(native->base.walker, ETMF_TRANSACTION_START);
+	} else if (packet->type != ETMF_PACKET_EVENT) {
+		etmf_walker__lose(native->base.walker, packet->size);
+	}
+}
+
+static void handle(struct native *native, const struct etmf_packet *packet)
+{
+	switch (packet->type) {
+	case ETMF_PACKET_BAD:
+		lose_sync(native, ETMF_GAP_BAD_PACKET, packet->size);
+		return;
+	case ETMF_PACKET_OVERFLOW:
+		lose_sync(native, ETMF_GAP_OVERFLOW, packet->size);
+		return;
+	case ETMF_PACKET_ASYNC:
+		native->base.counts.syncs++;
+		if (!native->base.walker->block)
+			native->base.walker->unsettled_bytes += packet->size;
+		return;
+	case ETMF_PACKET_IGNORE:
+		return;
+	case ETMF_PACKET_TIMESTAMP:
+	case ETMF_PACKET_CYCLES:
+		native->base.counts.timestamp_bytes += packet->size;
+		break;
+	default:
+		break;
+	}
+
+	if (native->sync != IN_SYNC) {
+		begin_flow(native, packet);
+	} else if (native->incomplete.size) {
+		complete(native, packet);
+	} else if (packet->type == ETMF_PACKET_DISCARD) {
+		etmf_resolver__reset(&native->resolver, 0);
+		etmf_walker__gap(native->base.walker, ETMF_GAP_TRACE_OFF);
+	} else if ((packet->type == ETMF_PACKET_EXCEPTION || packet->type == ETMF_PACKET_Q) &&
+		   !packet->has_address) {
+		native->incomplete = *packet;
+	} else {
+		resolve(native, packet);
+	}
+}
+
+static const u8 *seek_async(struct native *native, const u8 *at, const u8 *end)
+{
+	size_t size = end - at, skipped = etmf_find_async(at, size);
+
+	if (skipped < size)
+		native->sync = SEEKING_TRACE_INFO;
+	else /* One may begin in the last few bytes. */
+		skipped -= min_u64(size, ETMF_ASYNC_SIZE - 1);
+	etmf_decoder__pass_over(&native->base, at, skipped);
+	return at + skipped;
+}
+
+/*
+ * A timestamp follows the instructions that it dates, yet they cannot be decoded
+ * without knowing the mappings of their time. So after a break, look ahead.
+ */
+static void peek_at_time(struct native *native, const u8 *at, const u8 *end)
+{
+	struct etmf_parser parser = native->parser;
+	struct etmf_packet packet;
+	bool has_run = false;
+
+	end = at + min_u64(end - at, MAX_PEEK);
+	for (; etmf_parser__next(&parser, at, end - at, &packet); at += packet.size) {
+		if (packet.type == ETMF_PACKET_TIMESTAMP) {
+			etmf_walker__advance(native->base.walker, packet.value);
+			return;
+		}
+		if (packet.type == ETMF_PACKET_BAD || packet.type == ETMF_PACKET_TRACE_ON ||
+		    (packet.has_context && has_run))
+			return;
+		has_run |= packet.type == ETMF_PACKET_ATOMS || packet.type == ETMF_PACKET_EXCEPTION;
+	}
+}
+
+static size_t feed(struct etmf_decoder *decoder, const u8 *bytes, size_t size)
+{
+	struct native *native = (struct native *)decoder;
+	struct etmf_walker *walker = decoder->walker;
+	bool fast = walker->env->memoise && !walker->unit->max_speculation;
+	const u8 *at = bytes, *end = bytes + size;
+	struct etmf_packet packet;
+
+	while (!walker->graph->error) {
+		if (native->sync == SEEKING_ASYNC) {
+			at = seek_async(native, at, end);
+			if (native->sync == SEEKING_ASYNC)
+				break;
+		} else if (fast && end - at > ETMF_MAX_PACKET && !native->incomplete.size) {
+			at = etmf_fast__run(walker, &native->parser, at, end - ETMF_MAX_PACKET);
+		}
+		if (!etmf_parser__next(&native->parser, at, end - at, &packet))
+			break;
+		at += packet.size;
+		handle(native, &packet);
+		if (((packet.has_context && !walker->block) ||
+		     packet.type == ETMF_PACKET_TRACE_ON) &&
+		    etmf_walker__needs_time(walker))
+			peek_at_time(native, at, end);
+	}
+	return at - bytes;
+}
+
+static void stop(struct etmf_decoder *decoder, const u8 *rest, size_t size)
+{
+	static const u8 zeros[ETMF_MAX_PACKET];
+	struct native *native = (struct native *)decoder;
+	size_t cut = native->incomplete.size;
+
+	/* Zeros at the end are padding, or an A-sync that would have said nothing. */
+	if (size && memcmp(rest, zeros, min_u64(size, sizeof(zeros))) != 0)
+		cut += size;
+	if (native->sync == SEEKING_ASYNC)
+		etmf_decoder__pass_over(&native->base, rest, size);
+	else if (cut)
+		lose_sync(native, ETMF_GAP_TRUNCATED, cut);
+	forget_sync(native);
+	native->base.past_padding = false;
+}
+
+static void free_native(struct etmf_decoder *decoder)
+{
+	struct native *native = (struct native *)decoder;
+
+	free(native->resolver.queue.at);
+	free(native);
+}
+
+struct etmf_decoder *etmf_native_decoder__new(struct etmf_walker *walker)
+{
+	struct native *native = malloc(sizeof(*native));
+
+	if (!native)
+		return NULL;
+	*native = (struct native){
+		.base = { .walker = walker, .feed = feed, .stop = stop, .free = free_native },
+		.parser = { .unit = walker->unit },
+		.resolver = { .unit = walker->unit, .deliver = deliver, .context = native },
+	};
+	return &native->base;
+}

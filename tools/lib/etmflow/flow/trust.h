@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * How far the images can be believed, and so how much of the log may be released.
+ *
+ * Trace agrees with an image when an address arrives just where the code needs
+ * one. A wrong image shows itself only after a few wrong branches, so the last
+ * few agreements are always held back. An image that has disagreed is in doubt:
+ * all its runs are held until it has agreed at length, and dropped if it fails
+ * again. All this reads the log afterwards, and costs the hot loop nothing.
+ */
+#ifndef ETMF_FLOW_TRUST_H
+#define ETMF_FLOW_TRUST_H
+
+#include "flow/graph.h"
+#include "flow/log.h"
+#include "flow/losses.h"
+
+/* So many different places must agree, with no mismatch between, to end a doubt. */
+#define ETMF_PLACES_TO_TRUST 8
+
+struct etmf_doubt {
+	const struct etmf_image *image;
+	bool open;
+	u32 mismatches;
+	u64 address; /* of the last one */
+	u64 first_held; /* or ETMF_NO_POSITION */
+	u32 agreements;
+	u32 nr_places;
+	u64 places[ETMF_PLACES_TO_TRUST];
+};
+
+struct etmf_trust {
+	struct etmf_graph *graph;
+	struct etmf_log *log;
+	struct etmf_losses *losses;
+	ETMF_ARRAY(struct etmf_doubt) doubts;
+	size_t nr_open;
+	u64 weighed; /* the log before this has been weighed */
+	const struct etmf_image *image; /* in which the flow was at that point */
+};
+
+/* Trace and @image disagree at the end of the log: drops what cannot be believed. */
+void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *image, u64 address);
+/* Weighs the log up to @end, and returns the position before which it can be believed. */
+u64 etmf_trust__limit(struct etmf_trust *trust, u64 end);
+/* No more evidence will come for the log before @end: keeps or drops what is in doubt. */
+void etmf_trust__decide(struct etmf_trust *trust, u64 end);
+void etmf_trust__release(struct etmf_trust *trust);
+
+#endif /* ETMF_FLOW_TRUST_H */

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* What the walker writes to its log, and when that becomes final. */
+#include "core/instruction.h"
+#include "core/util.h"
+#include "flow/memo.h"
+#include "flow/walker-internal.h"
+
+/* Whatever waits longer than this many words and marks is decided, so that memory stays flat. */
+#define MAX_HELD (1 << 18)
+#define MAX_WORD_BYTES 15
+
+/* In a time mark's cause: a marker's, whose timestamp is still to come. */
+#define TIME_IS_DUE 1
+
+void etmf_walker__init(struct etmf_walker *walker, const struct etmf_walk_env *env,
+		       const struct etmf_unit *unit, s32 cpu)
+{
+	*walker = (struct etmf_walker){
+		.env = env,
+		.graph = env->graph,
+		.unit = unit,
+		.dialect = etmf_unit__dialect(unit),
+		.trust = { .graph = env->graph, .log = &walker->log, .losses = env->losses },
+		.reserved_position = ETMF_NO_POSITION,
+		.transaction_position = ETMF_NO_POSITION,
+		.where = { .unit = unit, .context = &walker->context, .cpu = cpu },
+	};
+}
+
+void etmf_walker__release(struct etmf_walker *walker)
+{
+	etmf_log__release(&walker->log);
+	etmf_trust__release(&walker->trust);
+}
+
+static void push_word(struct etmf_walker *walker, u32 word)
+{
+	etmf_graph__failed(walker->graph, etmf_array__push(&walker->log.words, word));
+}
+
+void etmf_walker__log_run(struct etmf_walker *walker, u32 run)
+{
+	u32 word = etmf_word(run, min_u64(walker->unlogged_bytes, MAX_WORD_BYTES));
+
+	walker->unlogged_bytes = 0;
+	if (walker->reserved_position < etmf_log__end(&walker->log))
+		*etmf_log__word(&walker->log, walker->reserved_position) = word;
+	else
+		push_word(walker, word);
+	walker->reserved_position = ETMF_NO_POSITION;
+}
+
+void etmf_walker__log_step(struct etmf_walker *walker, u32 block, bool taken)
+{
+	etmf_walker__log_run(walker, etmf_graph__step_run(walker->graph, block, taken));
+}
+
+void etmf_walker__log_mark(struct etmf_walker *walker, struct etmf_mark mark)
+{
+	/* The awaited step ran before this mark, though it is logged later. */
+	if (walker->state == ETMF_WALK_AWAITING && walker->reserved_position == ETMF_NO_POSITION) {
+		walker->reserved_position = etmf_log__end(&walker->log);
+		push_word(walker, ETMF_RUN_EMPTY);
+	}
+	etmf_graph__failed(walker->graph,
+			   etmf_log__mark(&walker->log, etmf_log__end(&walker->log), mark));
+}
+
+static void stop(struct etmf_walker *walker)
+{
+	u32 bytes = walker->unlogged_bytes;
+
+	walker->unlogged_bytes = 0;
+	if (walker->state == ETMF_WALK_AWAITING)
+		etmf_walker__log_step(walker, walker->block, true);
+	walker->unlogged_bytes = bytes;
+	walker->state = ETMF_WALK_LOST;
+	walker->block = 0;
+	walker->prediction = 0;
+	walker->returns.depth = 0;
+}
+
+void etmf_walker__break(struct etmf_walker *walker, struct etmf_gap_site site, u32 instructions)
+{
+	stop(walker);
+	etmf_walker__log_mark(walker, (struct etmf_mark){ .type = ETMF_MARK_GAP,
+							  .cause = site.cause,
+							  .value = site.address,
+							  .instructions = instructions,
+							  .image = site.image });
+	/* A loss goes on being the reason until code is reached again. */
+	if (site.cause != ETMF_GAP_TRACE_OFF)
+		walker->stack_loss = walker->gap = site;
+}
+
+void etmf_walker__gap(struct etmf_walker *walker, enum etmf_gap_cause cause)
+{
+	struct etmf_gap_site site = { .cause = cause };
+
+	etmf_walker__break(walker, cause == walker->gap.cause ? walker->gap : site, 0);
+}
+
+void etmf_walker__desync(struct etmf_walker *walker, enum etmf_gap_cause cause)
+{
+	etmf_walker__gap(walker, cause);
+	walker->has_context = false;
+	walker->transaction_position = ETMF_NO_POSITION;
+	walker->open_time_markers = 0;
+	walker->seen_time_marker = false;
+}
+
+void etmf_walker__lose(struct etmf_walker *walker, u64 bytes)
+{
+	const struct etmf_gap_site *gap = &walker->gap;
+
+	/* With no other reason, the trace has not yet said where it is. */
+	if (gap->cause == ETMF_GAP_TRACE_OFF)
+		etmf_walker__gap(walker, ETMF_GAP_NO_SYNC);
+	etmf_graph__failed(walker->graph,
+			   etmf_losses__add(walker->env->losses, gap->cause, gap->image,
+					    gap->address, (struct etmf_loss){ .bytes = bytes }));
+}
+
+void etmf_walker__skip(struct etmf_walker *walker)
+{
+	etmf_walker__lose(walker, walker->unsettled_bytes + walker->unlogged_bytes);
+	walker->unsettled_bytes = walker->unlogged_bytes = 0;
+}
+
+void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *how)
+{
+	struct etmf_gap_site site = {
+		.cause = ETMF_GAP_WRONG_IMAGE,
+		.image = etmf_graph__region_of(walker->graph, walker->block)->mapping.image,
+		.address = address,
+	};
+
+	stop(walker);
+	if (walker->env->checks)
+		etmf_trust__mismatch(&walker->trust, site.image, address);
+	etmf_graph__failed(walker->graph, etmf_losses__add_mismatch(walker->env->losses, site.image,
+								    address, how));
+	etmf_walker__break(walker, site, 0);
+	etmf_walker__try_later_code(walker, address);
+}
+
+void etmf_walker__reject(struct etmf_walker *walker, const char *how)
+{
+	if (walker->state == ETMF_WALK_AWAITING || etmf_walker__enter(walker))
+		etmf_walker__mismatch(walker, etmf_block__last(etmf_walker__block(walker)), how);
+}
+
+void etmf_walker__transaction(struct etmf_walker *walker, enum etmf_transaction transaction)
+{
+	struct etmf_log *log = &walker->log;
+
+	if (transaction == ETMF_TRANSACTION_FAIL) {
+		stop(walker);
+		for (u64 at = walker->transaction_position; at < etmf_log__end(log); at++)
+			*etmf_log__word(log, at) = ETMF_RUN_EMPTY;
+	}
+	etmf_walker__log_mark(
+		walker, (struct etmf_mark){ .type = ETMF_MARK_TRANSACTION, .value = transaction });
+	if (transaction == ETMF_TRANSACTION_FAIL)
+		etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
+	walker->transaction_position =
+		transaction == ETMF_TRANSACTION_START ? etmf_log__end(log) : ETMF_NO_POSITION;
+}
+
+/* The oldest of the markers that wait for their timestamps, or NULL. */
+static struct etmf_mark *open_time_marker(const struct etmf_walker *walker)
+{
+	const struct etmf_log *log = &walker->log;
+	u32 wanted = walker->open_time_markers;
+
+	for (size_t i = log->marks.nr; wanted && i-- > log->consumed_marks;)
+		if (log->marks.at[i].type == ETMF_MARK_TIME &&
+		    log->marks.at[i].cause == TIME_IS_DUE && !--wanted)
+			return &log->marks.at[i];
+	return NULL;
+}
+
+void etmf_walker__time_marker(struct etmf_walker *walker)
+{
+	walker->seen_time_marker = true;
+	if (!walker->env->marks_time)
+		return;
+	etmf_walker__log_mark(walker,
+			      (struct etmf_mark){ .type = ETMF_MARK_TIME, .cause = TIME_IS_DUE });
+	walker->open_time_markers = min_u64(walker->open_time_markers + 1, UINT8_MAX);
+}
+
+void etmf_walker__timestamp(struct etmf_walker *walker, u64 timestamp)
+{
+	struct etmf_mark *marker = open_time_marker(walker);
+
+	/* Its marker came before the sync, so there is no telling what it dates. */
+	if (walker->unit->has_time_markers && !walker->seen_time_marker)
+		return;
+	if (marker) {
+		marker->value = timestamp;
+		marker->cause = 0;
+		walker->open_time_markers--;
+	} else if (walker->env->marks_time) {
+		etmf_walker__log_mark(
+			walker, (struct etmf_mark){ .type = ETMF_MARK_TIME, .value = timestamp });
+	}
+	etmf_walker__advance(walker, timestamp);
+}
+
+void etmf_walker__cycles(struct etmf_walker *walker, u32 cycles)
+{
+	if (walker->env->marks_cycles)
+		etmf_walker__log_mark(
+			walker, (struct etmf_mark){ .type = ETMF_MARK_CYCLES, .value = cycles });
+}
+
+/* An awaited step is then logged after the marks that followed it. */
+void etmf_walker__flush(struct etmf_walker *walker)
+{
+	struct etmf_log *log = &walker->log;
+
+	etmf_trust__decide(&walker->trust, etmf_log__end(log));
+	walker->reserved_position = walker->transaction_position = ETMF_NO_POSITION;
+	walker->open_time_markers = 0;
+	log->released = etmf_log__end(log);
+	log->closed = true;
+}
+
+void etmf_walker__settle(struct etmf_walker *walker)
+{
+	const struct etmf_mark *marker = open_time_marker(walker);
+	struct etmf_log *log = &walker->log;
+	u64 limit = min_u64(etmf_log__end(log), walker->reserved_position);
+
+	if (walker->env->checks)
+		limit = etmf_trust__limit(&walker->trust, limit);
+	limit = min_u64(limit, walker->transaction_position);
+	if (marker)
+		limit = min_u64(limit, etmf_log__position(log, marker));
+	log->released = max_u64(log->released, limit);
+	log->closed = false;
+	if (etmf_log__end(log) - log->released + log->marks.nr > MAX_HELD)
+		etmf_walker__flush(walker);
+}
+
+void etmf_walker__begin(struct etmf_walker *walker, s32 tid, u64 first_moment, u64 last_moment)
+{
+	walker->where.tid = tid;
+	walker->where.moment = walker->where.code_moment = first_moment;
+	walker->last_moment = last_moment;
+	walker->gap = (struct etmf_gap_site){};
+	walker->unsettled_bytes = 0;
+	walker->log.closed = false;
+}
+
+void etmf_walker__end(struct etmf_walker *walker, enum etmf_gap_cause cause, bool final)
+{
+	struct etmf_log *log = &walker->log;
+
+	if (walker->gap.cause != ETMF_GAP_TRACE_OFF && walker->state == ETMF_WALK_LOST)
+		etmf_walker__skip(walker);
+	walker->gap = (struct etmf_gap_site){};
+	etmf_walker__desync(walker, cause);
+	if (!walker->graph->error)
+		log->marks.at[log->marks.nr - 1].final = final;
+	etmf_walker__flush(walker);
+}
+
+void etmf_walker__save(struct etmf_walker *walker)
+{
+	etmf_graph__save(walker->graph, walker->block, &walker->saved_block);
+}
+
+void etmf_walker__resume(struct etmf_walker *walker)
+{
+	bool had_block = walker->block;
+
+	if (walker->has_context)
+		etmf_walker__update_view(walker);
+	if (had_block)
+		walker->block = etmf_graph__restore(walker->graph, &walker->saved_block);
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Keeps track of whose code the walker is in, as contexts and time move on. */
+#include "core/util.h"
+#include "flow/walker-internal.h"
+
+/* How many later sets of mappings are searched for an address. */
+#define MAX_LOOK_AHEAD 16
+
+void etmf_walker__update_view(struct etmf_walker *walker)
+{
+	u32 mode = (u32)walker->dialect << 8 | walker->context.el << 1 | walker->context.aarch64;
+	u32 view = etmf_graph__view(walker->graph, walker->place.space, mode);
+
+	if (view != walker->view && walker->state == ETMF_WALK_AT)
+		walker->block = 0;
+	walker->view = view;
+}
+
+static bool ask(struct etmf_walker *walker, const struct etmf_whereabouts *where,
+		struct etmf_place *place)
+{
+	const struct etmf_locator *locator = walker->env->locator;
+
+	return !etmf_graph__failed(walker->graph, locator->locate(locator->context, where, place));
+}
+
+static void relocate(struct etmf_walker *walker, bool new_level)
+{
+	struct etmf_place place;
+
+	if (!ask(walker, &walker->where, &place)) {
+		walker->has_context = false;
+		return;
+	}
+	if (new_level || place.task != walker->place.task ||
+	    place.space_until != walker->place.space_until)
+		etmf_walker__log_mark(walker, (struct etmf_mark){ .type = ETMF_MARK_CONTEXT,
+								  .el = walker->context.el,
+								  .value = place.space_until,
+								  .task = place.task });
+	walker->place = place;
+	etmf_walker__update_view(walker);
+}
+
+void etmf_walker__context(struct etmf_walker *walker, const struct etmf_context *context)
+{
+	bool new_level = !walker->has_context || context->el != walker->context.el;
+
+	walker->context = *context;
+	walker->has_context = true;
+	relocate(walker, new_level);
+}
+
+bool etmf_walker__needs_time(const struct etmf_walker *walker)
+{
+	return walker->has_context && walker->env->uses_time &&
+	       walker->env->clock->is_kernel_time &&
+	       min_u64(walker->place.task_until, walker->place.space_until) < walker->last_moment;
+}
+
+void etmf_walker__advance(struct etmf_walker *walker, u64 timestamp)
+{
+	struct etmf_whereabouts *where = &walker->where;
+
+	if (!timestamp || !walker->env->uses_time || !walker->env->clock->is_kernel_time)
+		return;
+	where->moment = max_u64(where->moment, etmf_clock__convert(walker->env->clock, timestamp));
+	where->code_moment = max_u64(where->code_moment, where->moment);
+	if (walker->has_context && (where->moment >= walker->place.task_until ||
+				    where->code_moment >= walker->place.space_until))
+		relocate(walker, false);
+}
+
+/* Timestamps may be missing or far apart, and then only the trace shows that code has changed. */
+bool etmf_walker__try_later_code(struct etmf_walker *walker, u64 address)
+{
+	struct etmf_whereabouts where = walker->where;
+	struct etmf_place place = walker->place;
+	struct etmf_mapping now, later;
+
+	if (!walker->has_context || place.space_until >= walker->last_moment)
+		return false;
+	etmf_space__find(place.space, address, &now);
+	for (int i = 0; i < MAX_LOOK_AHEAD && place.space_until < walker->last_moment; i++) {
+		where.code_moment = place.space_until;
+		if (!ask(walker, &where, &place))
+			return false;
+		etmf_space__find(place.space, address, &later);
+		if (later.image && (later.image != now.image ||
+				    later.start - later.offset != now.start - now.offset)) {
+			walker->where = where;
+			relocate(walker, false);
+			return true;
+		}
+	}
+	return false;
+}
+
+u32 etmf_walker__region(struct etmf_walker *walker, u64 address)
+{
+	struct etmf_region region = { .el = walker->context.el, .dialect = walker->dialect };
+
+	etmf_space__find(walker->place.space, address, &region.mapping);
+	if (!region.mapping.image && etmf_walker__try_later_code(walker, address))
+		etmf_space__find(walker->place.space, address, &region.mapping);
+	return etmf_graph__region(walker->graph, &region);
+}
+
+const u8 *etmf_walker__read(struct etmf_walker *walker, u64 address, u64 *available)
+{
+	u32 region = etmf_walker__region(walker, address);
+
+	return etmf_mapping__read(&walker->graph->tables.regions.at[region].mapping, address,
+				  available);
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Atoms and addresses: the ordinary flow. */
+#include "core/instruction.h"
+#include "core/util.h"
+#include "flow/memo.h"
+#include "flow/walker-internal.h"
+
+void etmf_walker__move(struct etmf_walker *walker, u64 address)
+{
+	walker->state = ETMF_WALK_AT;
+	walker->address = address;
+	walker->block = 0;
+}
+
+static void push_return(struct etmf_walker *walker, const struct etmf_block *call)
+{
+	struct etmf_returns returns = { { etmf_block__return_address(call) } };
+
+	if (walker->unit->return_stack && etmf_branch_kind__is_call(call->kind))
+		etmf_return_stack__push(&walker->returns, &returns, 1);
+}
+
+/* Sets the flags that depend on the instruction before the target. */
+static void look_behind_target(const struct etmf_walker *walker, struct etmf_block *edge)
+{
+	const struct etmf_mapping *mapping =
+		&walker->graph->tables.regions.at[edge->target_region].mapping;
+	u64 before = edge->target - mapping->start, available;
+	const u8 *code;
+
+	if (edge->kind != ETMF_BRANCH_RETURN && edge->kind != ETMF_BRANCH_EXCEPTION_RETURN)
+		return;
+	code = etmf_mapping__read(mapping, edge->target, &available);
+	if (!code)
+		return;
+	if (edge->kind == ETMF_BRANCH_RETURN &&
+	    !etmf_code__ends_in_call(edge->target_isa, code, before))
+		edge->flags |= ETMF_BLOCK_ODD_RETURN;
+	if (edge->kind != ETMF_BRANCH_RETURN &&
+	    etmf_code__ends_in_svc(edge->target_isa, code, before))
+		edge->flags |= ETMF_BLOCK_ENDS_SYSCALL;
+}
+
+static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 run)
+{
+	struct etmf_target target = {
+		.address = address,
+		.origin = etmf_memo__origin(walker->view, from),
+		.next = etmf_memo__state(walker->graph, walker->block),
+		.run = run,
+	};
+
+	etmf_memo__add_target(walker->graph, &target);
+}
+
+/* The awaited step went to @address. */
+static void arrive(struct etmf_walker *walker, u64 address)
+{
+	struct etmf_graph *graph = walker->graph;
+	struct etmf_block edge = *etmf_walker__block(walker);
+	u32 awaited = walker->block, run;
+
+	edge.target = etmf_walker__pc(walker, address);
+	edge.target_isa = etmf_walker__isa(walker, address);
+	edge.target_region = etmf_walker__region(walker, edge.target);
+	edge.flags |= ETMF_BLOCK_HAS_TARGET;
+	look_behind_target(walker, &edge);
+	run = etmf_graph__step_run(graph, etmf_graph__variant(graph, &edge), true);
+	etmf_walker__log_run(walker, run);
+	/* An indirect call is matched against the stack before it pushes. */
+	push_return(walker, &edge);
+	walker->prediction = 0;
+
+	etmf_walker__move(walker, address);
+	walker->block = etmf_graph__block(graph, edge.target_region, edge.target, edge.target_isa);
+	if (walker->block && walker->env->memoise)
+		memoise(walker, ETMF_STATE_AWAITING | awaited, address, run);
+}
+
+bool etmf_walker__predict(struct etmf_walker *walker)
+{
+	const struct etmf_block *awaited = etmf_walker__block(walker);
+	u64 address = walker->prediction;
+	u32 bytes = walker->unlogged_bytes;
+
+	if (awaited->flags & ETMF_BLOCK_EXCEPTION) {
+		etmf_walker__gap(walker, ETMF_GAP_UNKNOWN_PATH);
+		return false;
+	}
+	if (!walker->unit->return_stack) {
+		etmf_walker__mismatch(walker, etmf_block__last(awaited),
+				      "an indirect branch got no target");
+		return false;
+	}
+	if (!address && !walker->returns.depth) {
+		etmf_walker__break(walker, walker->stack_loss, 0);
+		return false;
+	}
+	if (!address) {
+		address = etmf_return_stack__top(&walker->returns);
+		etmf_return_stack__pop(&walker->returns);
+	}
+	/* The step is logged with no bytes, which tells it from one that the trace confirmed. */
+	walker->unlogged_bytes = 0;
+	arrive(walker, address);
+	walker->unlogged_bytes = bytes;
+	return true;
+}
+
+static bool look_up(struct etmf_walker *walker)
+{
+	u64 pc = etmf_walker__pc(walker, walker->address);
+	struct etmf_gap_site site = { .cause = ETMF_GAP_MISSING_IMAGE, .address = pc };
+	u32 region;
+
+	if (!walker->has_context) {
+		etmf_walker__gap(walker, walker->gap.cause ?: ETMF_GAP_NO_SYNC);
+		return false;
+	}
+	region = etmf_walker__region(walker, pc);
+	walker->block = etmf_graph__block(walker->graph, region, pc,
+					  etmf_walker__isa(walker, walker->address));
+	if (walker->block)
+		return true;
+
+	site.image = walker->graph->tables.regions.at[region].mapping.image;
+	if (site.image && site.image->state == ETMF_IMAGE_WRONG)
+		site.cause = ETMF_GAP_WRONG_IMAGE;
+	etmf_walker__break(walker, site, 0);
+	return false;
+}
+
+bool etmf_walker__enter(struct etmf_walker *walker)
+{
+	if (walker->state == ETMF_WALK_AWAITING)
+		etmf_walker__predict(walker);
+	if (walker->state == ETMF_WALK_LOST || (!walker->block && !look_up(walker))) {
+		etmf_walker__skip(walker);
+		return false;
+	}
+	walker->unsettled_bytes = 0;
+	walker->gap.cause = ETMF_GAP_TRACE_OFF;
+	return true;
+}
+
+void etmf_walker__step(struct etmf_walker *walker, bool executed)
+{
+	const struct etmf_block *block = etmf_walker__block(walker);
+	u64 target = block->target | (block->target_isa == ETMF_ISA_T32);
+	bool taken = executed && block->kind;
+
+	if (taken && !(block->flags & ETMF_BLOCK_HAS_TARGET)) {
+		walker->state = ETMF_WALK_AWAITING;
+		if (etmf_branch_kind__is_direct(block->kind))
+			arrive(walker, target);
+		return;
+	}
+	if (taken)
+		push_return(walker, block);
+	walker->address = taken ? target : etmf_block__return_address(block);
+	etmf_walker__log_step(walker, walker->block, taken);
+	walker->block = etmf_graph__next(walker->graph, walker->block, taken);
+}
+
+void etmf_walker__step_part(struct etmf_walker *walker, const struct etmf_block *part)
+{
+	if (part->instructions)
+		etmf_walker__log_step(walker, etmf_graph__variant(walker->graph, part), false);
+	etmf_walker__move(walker, etmf_block__return_address(part));
+}
+
+static bool follow_atom(struct etmf_walker *walker, bool executed)
+{
+	while (etmf_walker__enter(walker)) {
+		const struct etmf_block *block = etmf_walker__block(walker);
+		bool takes_atom = block->flags & ETMF_BLOCK_TAKES_ATOM;
+
+		if (walker->env->checks && (block->flags & ETMF_BLOCK_UNDEFINED)) {
+			etmf_walker__mismatch(walker, block->start, "the code is not instructions");
+		} else if (walker->env->checks && takes_atom && !executed &&
+			   !(block->flags & ETMF_BLOCK_MAY_FALL_THROUGH)) {
+			etmf_walker__mismatch(walker, etmf_block__last(block),
+					      "an unconditional branch was not taken");
+		} else {
+			etmf_walker__step(walker, executed);
+			if (takes_atom)
+				return true;
+		}
+	}
+	return false;
+}
+
+void etmf_walker__atoms(struct etmf_walker *walker, u32 atoms, unsigned int count)
+{
+	for (; count && follow_atom(walker, atoms & 1); count--)
+		atoms >>= 1;
+}
+
+/* An address that no branch asked for: a sync, or branch broadcast. It should change nothing. */
+static void restate(struct etmf_walker *walker, u64 address)
+{
+	const struct etmf_block *block = etmf_walker__block(walker);
+	u64 pc = etmf_walker__pc(walker, address);
+	struct etmf_block part;
+
+	if (pc == block->start && etmf_walker__isa(walker, address) == block->isa) {
+		etmf_walker__log_run(walker, ETMF_RUN_AGREED);
+		if (walker->env->memoise)
+			memoise(walker, etmf_memo__state(walker->graph, walker->block), address,
+				ETMF_RUN_AGREED);
+		return;
+	}
+	if (pc > block->start && pc <= etmf_block__last(block) &&
+	    etmf_graph__cut(walker->graph, walker->block, pc, &part))
+		etmf_walker__step_part(walker, &part);
+	else
+		etmf_walker__mismatch(walker, etmf_block__last(block),
+				      "the trace went where the code does not lead");
+	etmf_walker__move(walker, address);
+}
+
+void etmf_walker__address(struct etmf_walker *walker, u64 address)
+{
+	if (walker->state == ETMF_WALK_AWAITING) {
+		arrive(walker, address);
+	} else if (walker->state == ETMF_WALK_AT && walker->block) {
+		restate(walker, address);
+	} else {
+		/* Nothing has run at the old position, but no branch leads from there to here. */
+		if (walker->state == ETMF_WALK_AT &&
+		    etmf_walker__pc(walker, address) != etmf_walker__pc(walker, walker->address))
+			etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
+		etmf_walker__move(walker, address);
+	}
+}
+
+void etmf_walker__trace_info(struct etmf_walker *walker)
+{
+	/* The pop is lazy: an address packet may still follow and override the prediction. */
+	if (walker->state == ETMF_WALK_AWAITING && walker->returns.depth)
+		walker->prediction = etmf_return_stack__top(&walker->returns);
+	walker->returns.depth = 0;
+	walker->stack_loss = (struct etmf_gap_site){ .cause = ETMF_GAP_UNKNOWN_PATH };
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * The walker follows resolved trace elements through the block graph, checks
+ * each against the code, and logs the steps. It is the slow path, the reference
+ * for the fast one, and the judge of what OpenCSD decodes.
+ */
+#ifndef ETMF_FLOW_WALKER_H
+#define ETMF_FLOW_WALKER_H
+
+#include "flow/place.h"
+#include "flow/trust.h"
+
+/* Twice the hardware's 16 entries, so that the fast path may write past the top. */
+#define ETMF_RETURN_RING 32
+#define ETMF_RETURN_DEPTH 16
+
+struct etmf_return_stack {
+	u64 ring[ETMF_RETURN_RING];
+	u32 top; /* the next free entry, before wrapping */
+	u32 depth;
+};
+
+/* What all the walkers of a capture share. */
+struct etmf_walk_env {
+	struct etmf_graph *graph;
+	struct etmf_losses *losses;
+	const struct etmf_locator *locator;
+	const struct etmf_clock *clock;
+	bool checks;
+	bool memoise;
+	bool uses_time; /* timestamps are heeded */
+	bool marks_time;
+	bool marks_cycles;
+};
+
+/* Why, and where, the flow is not being followed. */
+struct etmf_gap_site {
+	enum etmf_gap_cause cause;
+	const struct etmf_image *image;
+	u64 address;
+};
+
+enum etmf_walk_state {
+	ETMF_WALK_LOST, /* until an address comes */
+	ETMF_WALK_AT, /* at the address; block is the one there, or 0 if not looked up yet */
+	ETMF_WALK_AWAITING, /* block has run, and its branch or exception needs a target */
+};
+
+struct etmf_walker {
+	const struct etmf_walk_env *env;
+	struct etmf_graph *graph;
+	const struct etmf_unit *unit;
+	u8 dialect;
+	struct etmf_log log;
+	struct etmf_trust trust;
+
+	enum etmf_walk_state state;
+	u32 block;
+	u64 address; /* with bit 0 set for T32 */
+	struct etmf_gap_site gap;
+	u64 unsettled_bytes; /* read since the last gap: lost, unless they lead to code */
+	u32 unlogged_bytes; /* of the packet in hand, for its first word */
+	/* Kept for the awaited step, if a mark came before its target did. */
+	u64 reserved_position;
+	u64 transaction_position;
+	u32 open_time_markers;
+	bool seen_time_marker;
+
+	struct etmf_return_stack returns;
+	u64 prediction; /* the stack's top when a Trace Info cleared it under an awaited step */
+	struct etmf_gap_site stack_loss; /* what emptied the stack while the hardware's was not */
+
+	bool has_context;
+	struct etmf_context context;
+	struct etmf_whereabouts where;
+	u64 last_moment; /* of the fragment */
+	struct etmf_place place;
+	u32 view;
+
+	struct etmf_saved_block saved_block; /* while the graph is being emptied */
+};
+
+void etmf_walker__init(struct etmf_walker *walker, const struct etmf_walk_env *env,
+		       const struct etmf_unit *unit, s32 cpu);
+void etmf_walker__release(struct etmf_walker *walker);
+
+/* A fragment of thread @tid, or -1, that was traced between two moments. */
+void etmf_walker__begin(struct etmf_walker *walker, s32 tid, u64 first_moment, u64 last_moment);
+void etmf_walker__end(struct etmf_walker *walker, enum etmf_gap_cause cause, bool final);
+/* Releases as much of the log as can be believed by now. */
+void etmf_walker__settle(struct etmf_walker *walker);
+/* Decides all that is waiting for more trace, and releases the whole log. */
+void etmf_walker__flush(struct etmf_walker *walker);
+/* Before and after the graph is emptied. */
+void etmf_walker__save(struct etmf_walker *walker);
+void etmf_walker__resume(struct etmf_walker *walker);
+
+/* Ends the flow. What follows is lost under @cause until an address leads to code. */
+void etmf_walker__gap(struct etmf_walker *walker, enum etmf_gap_cause cause);
+/* The same, where the context is no longer known either. */
+void etmf_walker__desync(struct etmf_walker *walker, enum etmf_gap_cause cause);
+/* Counts @bytes under the cause of the last gap. */
+void etmf_walker__lose(struct etmf_walker *walker, u64 bytes);
+
+/* The elements. Addresses have bit 0 set for T32. */
+void etmf_walker__atoms(struct etmf_walker *walker, u32 atoms, unsigned int count);
+void etmf_walker__address(struct etmf_walker *walker, u64 address);
+void etmf_walker__context(struct etmf_walker *walker, const struct etmf_context *context);
+void etmf_walker__trace_info(struct etmf_walker *walker);
+void etmf_walker__exception(struct etmf_walker *walker, u32 number, u64 return_address,
+			    bool at_target);
+void etmf_walker__exception_return(struct etmf_walker *walker);
+void etmf_walker__source_address(struct etmf_walker *walker, u64 address);
+void etmf_walker__q(struct etmf_walker *walker, u32 instructions, u64 address);
+void etmf_walker__transaction(struct etmf_walker *walker, enum etmf_transaction transaction);
+void etmf_walker__timestamp(struct etmf_walker *walker, u64 timestamp);
+void etmf_walker__time_marker(struct etmf_walker *walker);
+void etmf_walker__cycles(struct etmf_walker *walker, u32 cycles);
+
+/*
+ * For OpenCSD, which gives ranges: the code from the walker's position to @end
+ * ran, and the last instruction got the atom @executed, if it is one that does.
+ */
+void etmf_walker__range(struct etmf_walker *walker, u64 end, bool executed);
+/* Returns the code at @address in the walker's space, and how much follows; or NULL. */
+const u8 *etmf_walker__read(struct etmf_walker *walker, u64 address, u64 *available);
+/* OpenCSD objects to the code at the walker's position. */
+void etmf_walker__reject(struct etmf_walker *walker, const char *how);
+
+/* Whether the thread or its mappings change before the fragment ends. */
+bool etmf_walker__needs_time(const struct etmf_walker *walker);
+/* What follows ran at about @timestamp. */
+void etmf_walker__advance(struct etmf_walker *walker, u64 timestamp);
+
+#endif /* ETMF_FLOW_WALKER_H */
