@@ -39,6 +39,11 @@ struct gen_source *gen_script__source(struct gen_script *script)
 	return script->current ? script->current : add_source(script, GEN_ETM4, 0);
 }
 
+static bool take_either(struct gen_words *words, const char *yes, const char *no, bool otherwise)
+{
+	return gen_words__flag(words, yes) || (!gen_words__flag(words, no) && otherwise);
+}
+
 unsigned int gen_script__context(struct gen_script *script, struct gen_words *words)
 {
 	struct gen_context *context = &gen_script__source(script)->context;
@@ -49,10 +54,8 @@ unsigned int gen_script__context(struct gen_script *script, struct gen_words *wo
 		context->context_id = gen_words__evaluate(words, id);
 	if (vmid)
 		context->vmid = gen_words__evaluate(words, vmid);
-	context->aarch32 = (gen_words__flag(words, "a32") || context->aarch32) &
-			   !gen_words__flag(words, "a64");
-	context->secure = (gen_words__flag(words, "secure") || context->secure) &
-			  !gen_words__flag(words, "nonsecure");
+	context->aarch32 = take_either(words, "a32", "a64", context->aarch32);
+	context->secure = take_either(words, "secure", "nonsecure", context->secure);
 	return (id ? GEN_WITH_CONTEXT_ID : 0) | (vmid ? GEN_WITH_VMID : 0);
 }
 

@@ -8,9 +8,9 @@
 #define PAGE_MASK ((uint64_t)0xfff)
 #define MAX_RECORD_BODY 65480
 
-static const char *keep(struct gen_script *script, const char *text, const char *otherwise)
+static const char *keep(struct gen_script *script, const char *text)
 {
-	char *copy = strdup(text ? text : otherwise);
+	char *copy = strdup(text);
 
 	if (!copy)
 		abort();
@@ -57,8 +57,8 @@ static void run_perf(struct gen_script *script, struct gen_words *words)
 	perf->target = (int32_t)gen_words__option(words, "target", perf->target);
 	perf->version = gen_words__option(words, "version", perf->version);
 	perf->config = gen_words__option(words, "config", 0);
-	perf->arch = keep(script, gen_words__text(words, "arch"), perf->arch);
-	perf->release = keep(script, gen_words__text(words, "release"), perf->release);
+	perf->arch = keep(script, gen_words__text(words, "arch") ?: perf->arch);
+	perf->release = keep(script, gen_words__text(words, "release") ?: perf->release);
 	script->unframed = gen_words__flag(words, "raw");
 }
 
@@ -83,7 +83,7 @@ static void run_attr(struct gen_script *script, struct gen_words *words)
 		gen_words__fail(words, "at most %d more events", GEN_PERF_MAX_EVENTS);
 		return;
 	}
-	event->name = keep(script, gen_words__next(words, "the event's name"), NULL);
+	event->name = keep(script, gen_words__next(words, "the event's name"));
 	event->type = gen_words__option(words, "type", 0);
 	event->config = gen_words__option(words, "config", 0);
 	event->sample_type = gen_words__option(words, "sample-type", gen_perf__sample_type(perf));
