@@ -96,5 +96,5 @@ void out_of_memory(void)
 {
 	progress__erase();
 	fputs("etmflow: out of memory\n", stderr);
-	exit(STATUS_FAILED);
+	_exit(STATUS_FAILED);
 }

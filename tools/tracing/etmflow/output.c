@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "builtin.h"
 #include "console.h"
 #include "output.h"
 
+/* Not exit(): it would flush the FILE through which dump may have got here. */
 static void give_up(const struct output *output, int error)
 {
 	progress__erase();
 	if (error == EPIPE && !output->must_finish)
-		exit(STATUS_DECODED);
+		_exit(STATUS_DECODED);
 	say("cannot write the output: %s", strerror(error));
-	exit(STATUS_FAILED);
+	_exit(STATUS_FAILED);
 }
 
 void output__flush(struct output *output)

@@ -59,7 +59,8 @@ struct etmf_sampler *job__new_sampler(struct job *job, etmf_sample_fn deliver, v
 {
 	const struct etmf_clock *clock = &job->capture->clock;
 	struct etmf_itrace *itrace = &job->options.itrace;
-	bool has_time = clock->is_kernel_time && !itrace->timeless;
+	bool has_time =
+		clock->is_kernel_time && job->session->input.has_time_column && !itrace->timeless;
 
 	if ((itrace->instructions || itrace->cycles) && !has_time &&
 	    itrace->period_unit == ETMF_PERIOD_NANOSECONDS) {

@@ -72,7 +72,7 @@ other_trace_id()
 
 unsupported_stream()
 {
-	record "perf per-thread; unit etm4 TRCCONFIGR=0x30007; $demo_process; sync main; $demo_path"
+	record "perf per-thread; unit etm4 TRCCONFIGR=0x30007 TRCIDR0=0x28000ea7; $demo_process; sync main; $demo_path"
 	diagnosed 'the [0-9]+ bytes of trace are not instruction trace'
 	expect_stderr '\(ID 0x10, data trace\)'
 }

@@ -70,7 +70,7 @@ limit_and_separator()
 threads_and_cpus_are_keys()
 {
 	record "perf; unit etm4 contextid; unit etm4 contextid; cpu 0; $demo_process
-		fork tid=101; comm helper; stamp time=10
+		fork tid=101; comm helper; stamp time=10; itrace-start
 		cpu 0; sync main id=100; $demo_path; aux
 		cpu 1; sync work id=101; atoms E; address main+8; aux"
 	decode report -nq --sort pid,cpu
@@ -118,7 +118,7 @@ stats_has_the_totals()
 
 stats_shows_the_share_of_timestamps()
 {
-	record "perf; unit etm4 timestamps; $demo_process
+	record "perf target=100; unit etm4 timestamps; $demo_process
 		sync main; atoms E; timestamp 10; atoms E; address main+8; timestamp 20"
 	decode stats --json
 	expect_equal "$(json_number timestamps)" 2

@@ -36,7 +36,7 @@ END
 
 record_timed()
 {
-	record "perf; unit etm4 timestamps; $demo_process
+	record "perf target=100; unit etm4 timestamps; $demo_process
 		sync main; timestamp 5000000000; $demo_path; timestamp 5000025000
 		sync main; atoms E; timestamp 5000025010; atoms E; address main+8; timestamp 5000026990"
 }
@@ -111,7 +111,7 @@ errors_stand_between_the_samples()
 0 => 401000
 401004 => 401018
 401024 => 401008
-401024 => 0
+401008 => 0
 instruction trace error type 1 time 0 pid 100 tid 100 ip 0
 0 => 401000
 401004 => 401018
