@@ -11,6 +11,7 @@ LIB := tools/lib/etmflow
 COMMAND := tools/tracing/etmflow
 SELFTESTS := tools/testing/selftests/etmflow
 TESTING := tools/testing/coresight
+SAMPLE := samples/etmflow
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -31,16 +32,16 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 install_packages = $(Q)scripts/packages install $(1)
 
 include scripts/build.mk
--include tools/perf/Makefile.mk
+include tools/perf/Makefile.mk
 include $(SELFTESTS)/Makefile.mk
--include $(TESTING)/bench/Makefile.mk
--include $(TESTING)/fuzz/Makefile.mk
+include $(TESTING)/bench/Makefile.mk
+include $(TESTING)/fuzz/Makefile.mk
 include scripts/lint.mk
 
 demo:
 	$(call install_packages,$(BUILD_PACKAGES))
 	$(Q)$(MAKE) $(JOBS) $(O)/bin/etmflow
-	$(O)/bin/etmflow report -i samples/etmflow/perf.data --symfs samples/etmflow/root
+	$(O)/bin/etmflow report -i $(SAMPLE)/perf.data --symfs $(SAMPLE)/root --percent-limit 1
 
 define HELP
 Building

@@ -35,7 +35,7 @@ $(call say,AR)
 $(Q)rm -f $@ && $(AR) rcs $@ $^
 endef
 
-all: $(O)/lib/libetmflow.a $(O)/lib/libetmflow.so $(if $(COMMAND_OBJECTS),$(O)/bin/etmflow)
+all: $(O)/lib/libetmflow.a $(O)/lib/libetmflow.so $(O)/bin/etmflow
 
 name-lacking-packages:
 	$(Q)scripts/packages advise $(BUILD_PACKAGES)
@@ -55,6 +55,8 @@ $(O)/lib/libetmflow.a: $(LIB_OBJECTS)
 	$(archive)
 
 SHARED_FLAGS := -shared -Wl,-soname,$(SONAME),--version-script=$(LIB)/libetmflow.map
+# The sanitizers leave their own symbols to the program.
+SHARED_FLAGS += $(if $(findstring -fsanitize,$(CFLAGS)),,-Wl,-z,defs)
 
 $(O)/lib/$(SONAME): $(LIB_OBJECTS) $(LIB)/libetmflow.map
 	$(call link,$(SHARED_FLAGS) $(LIB_LIBS))

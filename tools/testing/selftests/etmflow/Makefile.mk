@@ -11,7 +11,7 @@ TEST_CPPFLAGS = -I$(TESTING) -isystem $(O)/linux/tools/testing/selftests
 TEST_LIBRARIES := $(O)/lib/libtracegen.a $(O)/lib/libetmflow.a
 TEST_OBJECTS := $(call objects,$(SELFTESTS)/lib/*.c)
 TEST_HELPERS := $(filter-out %_test.o,$(TEST_OBJECTS))
-TEST_TOOLS := $(if $(wildcard $(TESTING)/mktrace/*.c),$(O)/tools/mktrace) \
+TEST_TOOLS := $(O)/tools/mktrace \
 	$(patsubst $(SELFTESTS)/%.c,$(O)/%,$(wildcard $(SELFTESTS)/tools/*.c))
 CASES := $(patsubst $(SELFTESTS)/%.S,$(O)/%.elf,$(wildcard $(SELFTESTS)/cases/*.S))
 
@@ -73,8 +73,10 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 
 # A report must not pass for the command's own status 1.
-check-sanitize: export ASAN_OPTIONS := exitcode=99
-check-sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+export ASAN_OPTIONS ?= exitcode=99
+export UBSAN_OPTIONS ?= exitcode=99:print_stacktrace=1
+export LSAN_OPTIONS ?= suppressions=$(abspath $(SELFTESTS)/lsan.supp):print_suppressions=0
+
 check-sanitize:
 	$(call install_packages,$(CHECK_PACKAGES))
 	+$(Q)$(call variant,command/ lib/) CFLAGS='$(SANITIZE_CFLAGS)'

@@ -30,7 +30,6 @@ trap 'chmod -R u+w "$suite_tmp"; rm -rf "$suite_tmp"' EXIT
 export HOME=$suite_tmp/home
 mkdir "$HOME"
 
-readonly TAP_SKIP_STATUS=77
 tap_count=0
 tap_failures=0
 echo "TAP version 13"
@@ -51,8 +50,8 @@ tap_test()
 	) > "$log" 2>&1 < /dev/null
 	result=$?
 
-	if ((result == TAP_SKIP_STATUS)); then
-		echo "ok $tap_count $name # SKIP $(tail -n 1 "$log")"
+	if ((result == 0)) && [[ -f $tmp.skip ]]; then
+		echo "ok $tap_count $name # SKIP $(< "$tmp.skip")"
 	elif ((result == 0)); then
 		grep '^# ' "$log"
 		echo "ok $tap_count $name"
@@ -88,8 +87,8 @@ note()
 
 skip()
 {
-	echo "$*"
-	exit "$TAP_SKIP_STATUS"
+	echo "$*" > "$tmp.skip"
+	exit 0
 }
 
 need_shared()

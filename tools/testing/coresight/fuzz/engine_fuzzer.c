@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Frames, packets and the engine, with any registers and any code. The memoised path must give
+ * exactly what the plain walker gives.
+ */
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "engine_input.h"
+#include "fuzz.h"
+
+#define CODE_ADDRESS 0x400000
+#define TRACE_ID 0x10
+
+/* Two processes, which have the same code in different places. */
+struct machine {
+	struct etmf_task tasks[2];
+	struct etmf_space spaces[2];
+	struct etmf_image code;
+	struct etmf_source sources[2];
+	struct etmf_route route;
+};
+
+struct result {
+	u64 hashes[ETMF_NR_TRACE_IDS];
+	struct etmf_stats stats;
+};
+
+static int locate(void *context, const struct etmf_whereabouts *where, struct etmf_place *place)
+{
+	struct machine *machine = context;
+	unsigned int process = where->context->context_id & 1;
+
+	*place = (struct etmf_place){ &machine->spaces[process], &machine->tasks[process],
+				      ETMF_NEVER, ETMF_NEVER };
+	return 0;
+}
+
+static void map_code(struct machine *machine, const u8 *code, size_t size)
+{
+	static struct etmf_file program;
+
+	fuzz_require(program.data || !etmf_file__map(&program, FUZZ_PROGRAM));
+	machine->code = (struct etmf_image){
+		.name = "code",
+		.state = ETMF_IMAGE_READY,
+		.data = size ? code : program.data,
+		.size = size ?: program.size,
+	};
+	for (int process = 0; process < 2; process++) {
+		u64 start = CODE_ADDRESS + 8 * process;
+		struct etmf_mapping mapping = { start, start + machine->code.size, 0,
+						&machine->code };
+
+		machine->tasks[process] = (struct etmf_task){ process + 1, process + 1, "fuzz" };
+		fuzz_require(!etmf_space__map(&machine->spaces[process], &mapping));
+	}
+}
+
+static bool add_sources(struct machine *machine, const struct setup *setup)
+{
+	struct etmf_unit unit = {};
+
+	memcpy(unit.regs, setup->regs, sizeof(unit.regs));
+	if (setup->flags & SETUP_M_PROFILE)
+		unit.profile = ETMF_PROFILE_M;
+	if (etmf_unit__configure(&unit, setup->protocol % (ETMF_PROTOCOL_ETE + 1)))
+		return false;
+
+	machine->route.framing = setup->flags & SETUP_FRAMING;
+	for (int cpu = 0; cpu < 2; cpu++) {
+		machine->sources[cpu] =
+			(struct etmf_source){ "source", unit, cpu, TRACE_ID + 2 * cpu };
+		if (machine->route.framing != ETMF_FRAMING_NONE)
+			machine->route.sources[TRACE_ID + 2 * cpu] = &machine->sources[cpu];
+	}
+	if (machine->route.framing == ETMF_FRAMING_NONE)
+		machine->route.sources[0] = &machine->sources[0];
+	return true;
+}
+
+static void mix(u64 *hash, u64 value)
+{
+	*hash = (*hash ^ *hash >> 29 ^ value) * 0x9e3779b97f4a7c15 + 1;
+}
+
+/* Ids, and where runs and slices are cut, may differ between the paths. Steps and marks may not. */
+static void hash_slice(u64 *hash, const struct etmf_slice *slice)
+{
+	for (size_t i = 0; i < slice->nr_words; i++) {
+		u32 steps[ETMF_MAX_RUN_STEPS], run = etmf_word__run(slice->words[i]);
+		unsigned int nr_steps = etmf_run__steps(slice->tables, run, steps);
+		u32 instructions = 0;
+
+		for (unsigned int j = 0; j < nr_steps; j++) {
+			const struct etmf_block *block = etmf_step__block(slice->tables, steps[j]);
+
+			mix(hash, block->start);
+			mix(hash, (u64)block->size << 32 | block->instructions);
+			mix(hash, etmf_step__taken(steps[j]) ? block->target + 1 : 0);
+			mix(hash, (u64)slice->task->tid << 8 | slice->el);
+			instructions += block->instructions;
+		}
+		fuzz_require(instructions == slice->tables->runs.at[run].instructions);
+	}
+	if (slice->mark.type != ETMF_MARK_NONE && slice->mark.type != ETMF_MARK_FORGET) {
+		mix(hash, slice->mark.type << 8 | slice->mark.cause);
+		mix(hash, slice->mark.value);
+	}
+}
+
+static void add_trace(struct etmf_capture *capture, const struct etmf_route *route, const u8 *trace,
+		      size_t size, size_t cut)
+{
+	struct etmf_buffer *buffer = etmf_capture__add_buffer(capture, "buffer");
+	struct etmf_fragment fragment = {
+		.route = route, .data = trace, .size = cut, .end = ETMF_NEVER, .tid = -1
+	};
+
+	fuzz_require(buffer && !etmf_buffer__add_fragment(buffer, &fragment));
+	fragment.data += cut;
+	fragment.size = size - cut;
+	fuzz_require(cut == size || !etmf_buffer__add_fragment(buffer, &fragment));
+}
+
+static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t size, bool no_memo,
+		   struct result *result)
+{
+	struct etmf_capture capture = { .logger = fuzz_logger, .locator = { locate, machine } };
+	struct etmf_decode_opts opts = {
+		.order = flags & SETUP_TIME_ORDER ? ETMF_ORDER_TIME : ETMF_ORDER_ANY,
+		.engine = flags & SETUP_OPENCSD ? ETMF_ENGINE_OPENCSD : ETMF_ENGINE_NATIVE,
+		.no_checks = flags & SETUP_NO_CHECKS,
+		.cycles = flags & SETUP_TIME_ORDER,
+		.no_memo = no_memo,
+		.graph_budget = flags & SETUP_SMALL_BUDGET ? 16384 : 0,
+	};
+	struct etmf_slice slice;
+	int got;
+
+	add_trace(&capture, &machine->route, trace, size,
+		  flags & SETUP_TWO_FRAGMENTS ? size / 32 * 16 : size);
+	if (no_memo)
+		fuzz_dump(&capture);
+	if (!etmf_capture__start(&capture, &opts)) {
+		while ((got = etmf_capture__next(&capture, ETMF_NEVER, &slice)) > 0)
+			hash_slice(&result->hashes[slice.trace_id], &slice);
+		fuzz_require(got == 0);
+		fuzz_account(&capture, &result->stats);
+	}
+	etmf_capture__release(&capture);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct result memoised = {}, plain = {};
+	struct machine machine = {};
+	struct setup setup;
+	size_t header_size;
+	u8 *code;
+
+	if (size < sizeof(setup))
+		return 0;
+	memcpy(&setup, data, sizeof(setup));
+	header_size = sizeof(setup) + setup.code_size;
+	if (header_size > size || !add_sources(&machine, &setup))
+		return 0;
+
+	/* A copy, so that a read past its end is seen. */
+	code = malloc(setup.code_size ?: 1);
+	fuzz_require(code);
+	memcpy(code, data + sizeof(setup), setup.code_size);
+	map_code(&machine, code, setup.code_size);
+
+	decode(&machine, setup.flags, data + header_size, size - header_size, false, &memoised);
+	decode(&machine, setup.flags, data + header_size, size - header_size, true, &plain);
+	fuzz_require(!memcmp(memoised.hashes, plain.hashes, sizeof(plain.hashes)));
+	fuzz_require(!memcmp(&memoised.stats, &plain.stats, sizeof(plain.stats)));
+
+	etmf_space__release(&machine.spaces[0]);
+	etmf_space__release(&machine.spaces[1]);
+	free(code);
+	return 0;
+}

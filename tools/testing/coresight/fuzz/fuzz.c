@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <err.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "auxtrace/dump.h"
+#include "auxtrace/summary.h"
+#include "core/util.h"
+#include "fuzz.h"
+
+/* A few bytes of trace can stand for millions of events, which would add no coverage. */
+#define MAX_EVENTS 20000
+
+void fuzz_fail(const char *what)
+{
+	fprintf(stderr, "does not hold: %s\n", what);
+	abort();
+}
+
+static void take_message(void *context, enum etmf_level level, const char *text)
+{
+	(void)context;
+	(void)level;
+	fuzz_require(strlen(text) > 0);
+	if (getenv("ETMF_FUZZ_VERBOSE"))
+		fprintf(stderr, "%s\n", text);
+}
+
+const struct etmf_logger fuzz_logger = { .print = take_message };
+
+static void remove_folder(void)
+{
+	fuzz_empty_folder();
+	rmdir(fuzz_folder());
+}
+
+const char *fuzz_folder(void)
+{
+	static char folder[PATH_MAX];
+
+	if (!folder[0]) {
+		snprintf(folder, sizeof(folder), "%s/etmflow-fuzz-XXXXXX",
+			 getenv("TMPDIR") ?: "/dev/shm");
+		if (!mkdtemp(folder))
+			err(1, "%s", folder);
+		atexit(remove_folder);
+	}
+	return folder;
+}
+
+const char *fuzz_path(const char *name)
+{
+	static char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", fuzz_folder(), name);
+	return path;
+}
+
+const char *fuzz_write(const char *name, const void *data, size_t size)
+{
+	const char *path = fuzz_path(name);
+	FILE *file = fopen(path, "w");
+
+	if (!file || fwrite(data, 1, size, file) != size || fclose(file))
+		err(1, "%s", path);
+	return path;
+}
+
+void fuzz_empty_folder(void)
+{
+	DIR *folder = opendir(fuzz_folder());
+	struct dirent *entry;
+
+	if (!folder)
+		err(1, "%s", fuzz_folder());
+	while ((entry = readdir(folder)))
+		unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+}
+
+void fuzz_dump(const struct etmf_capture *capture)
+{
+	static FILE *nowhere;
+
+	if (!nowhere)
+		nowhere = fopen("/dev/null", "w");
+	etmf_capture__dump(capture, nowhere, NULL);
+}
+
+void fuzz_account(const struct etmf_capture *capture, struct etmf_stats *stats)
+{
+	struct etmf_outcome outcome = { .in_full = true };
+	u64 left;
+
+	etmf_account__stats(&capture->account, stats);
+	fuzz_require(stats->decoded_bytes <= stats->trace_bytes);
+	left = stats->trace_bytes - stats->decoded_bytes;
+	for (int cause = 0; cause < ETMF_GAP_SLOTS; cause++) {
+		fuzz_require(stats->lost_bytes[cause] <= left);
+		left -= stats->lost_bytes[cause];
+	}
+	fuzz_require(left == 0);
+
+	outcome.any_instructions = outcome.any_samples = stats->decoded_bytes > 0;
+	etmf_capture__summarise(capture, &outcome);
+}
+
+static void check_event(const struct etmf_event *event)
+{
+	/* Reading a string to its end shows the sanitizer whether it is still there. */
+	fuzz_require(!event->comm || strlen(event->comm) < UINT32_MAX);
+	if (event->type != ETMF_EVENT_RANGE)
+		return;
+	fuzz_require(!event->range.file || strlen(event->range.file) < UINT32_MAX);
+	fuzz_require(event->range.end - event->range.start >= 2ULL * event->range.instructions);
+	fuzz_require(event->range.end - event->range.start <= 4ULL * event->range.instructions);
+}
+
+void fuzz_session(struct etmf_session *session)
+{
+	struct etmf_stats stats;
+	struct etmf_event event;
+	int got = -1;
+
+	if (session && !etmf_session__load(session)) {
+		fuzz_dump(&session->capture);
+		for (int i = 0; i < MAX_EVENTS && (got = etmf_session__next(session, &event)) > 0;
+		     i++)
+			check_event(&event);
+	}
+	if (!got)
+		fuzz_account(&session->capture, &stats);
+	etmf_session__close(session);
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A raw dump: the detection of its framing, IDs and registers. Its last byte names a protocol. */
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	ETMF_OPTS(etmf_session_opts, opts, .symfs = FUZZ_SYMFS, .message = fuzz_logger.print);
+	struct etmf_session *session;
+
+	if (size && data[size - 1] <= ETMF_PROTOCOL_ETE)
+		opts.protocol = data[size - 1];
+	session = etmf_session__open(fuzz_write("trace.bin", data, size), &opts);
+	if (!session)
+		return 0;
+	fuzz_require(!etmf_session__add_image(session, FUZZ_PROGRAM, ETMF_LINK_ADDRESS));
+	fuzz_session(session);
+	return 0;
+}
