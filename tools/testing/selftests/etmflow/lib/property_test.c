@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Random paths through random programs, encoded with random options, come back
+ * exactly. ETMF_SEEDS=N tries more of them, and ETMF_SEED=N starts from another.
+ */
+#include <stdlib.h>
+
+#include "kselftest_harness.h"
+#include "random_run.h"
+
+#define TINY_GRAPH 4096
+
+static u64 from_environment(const char *name, u64 otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? strtoull(text, NULL, 0) : otherwise;
+}
+
+#define for_each_seed(seed, count)                                   \
+	for (u64 seed = from_environment("ETMF_SEED", 1),            \
+		 end = seed + from_environment("ETMF_SEEDS", count); \
+	     seed < end; seed++)
+
+static bool comes_back(const struct run_plan *plan, const struct etmf_decode_opts *opts)
+{
+	struct random_run *run = random_run__new(plan);
+	struct flow_events events = {};
+	int err = flow_events__decode_input(&events, &run->input, opts);
+	size_t same = flow_events__common_start(&events, &run->truth);
+	const char *problem = NULL;
+
+	if (err)
+		problem = strerror(-err);
+	else if (same != events.nr || same != run->truth.nr)
+		problem = "the events differ";
+	else if (events.stats.trace_bytes != run->trace.size || !flow_events__balance(&events))
+		problem = "the bytes do not add up";
+	else if (flow_events__lost_bytes(&events) && !flow_events__report_loss(&run->truth))
+		problem = "bytes are counted as lost";
+	else if (events.time_went_back)
+		problem = "time went back";
+	if (problem) {
+		printf("# %s\n", problem);
+		run_plan__show(plan);
+		flow_events__show(&run->truth, "what ran", same);
+		flow_events__show(&events, "decoded", same);
+	}
+	flow_events__release(&events);
+	random_run__free(run);
+	return !problem;
+}
+
+static bool etm4_comes_back(u64 seed, struct etmf_decode_opts opts)
+{
+	struct run_plan plan;
+
+	run_plan__init(&plan, seed & 1 ? GEN_ETE : GEN_ETM4, seed, 0);
+	opts.order = seed & 2 ? ETMF_ORDER_TIME : ETMF_ORDER_SOURCE;
+	opts.cycles = true;
+	return comes_back(&plan, &opts);
+}
+
+TEST(fast_path)
+{
+	for_each_seed(seed, 400)
+	{
+		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){}));
+	}
+}
+
+TEST(plain_walker)
+{
+	for_each_seed(seed, 200)
+	{
+		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){ .no_memo = true }));
+	}
+}
+
+TEST(tiny_graph)
+{
+	struct etmf_decode_opts opts = { .graph_budget = TINY_GRAPH };
+
+	for_each_seed(seed, 200)
+	{
+		ASSERT_TRUE(etm4_comes_back(seed, opts));
+	}
+}
+
+TEST(without_checks)
+{
+	for_each_seed(seed, 100)
+	{
+		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){ .no_checks = true }));
+	}
+}
+
+/* Long enough to fill the run log and the engine's buffers many times over. */
+TEST(long_runs)
+{
+	for_each_seed(seed, 6)
+	{
+		struct etmf_decode_opts opts = { .cycles = true };
+		struct run_plan plan;
+
+		run_plan__init(&plan, GEN_ETE, seed, GEN_TIMESTAMPS);
+		plan.branches = 150000;
+		plan.options.sync_period = seed & 1 ? 4096 : 0;
+		opts.graph_budget = seed % 3 ? 0 : 16 * TINY_GRAPH;
+		ASSERT_TRUE(comes_back(&plan, &opts));
+	}
+}
+
+/*
+ * What OpenCSD 1.3.3 decodes rightly: every address form and instruction set,
+ * exceptions, contexts, timestamps, branch broadcast and WFI as a branch. Left
+ * out are the return stack, speculation, cycle counts, Q elements, source
+ * addresses and overflows.
+ */
+TEST(etm4_and_ete_through_opencsd)
+{
+	struct etmf_decode_opts opts = { .engine = ETMF_ENGINE_OPENCSD, .order = ETMF_ORDER_TIME };
+
+	for_each_seed(seed, 100)
+	{
+		struct run_plan plan;
+
+		run_plan__init(&plan, seed & 1 ? GEN_ETE : GEN_ETM4, seed,
+			       GEN_RETURN_STACK | GEN_CYCLES | GEN_Q);
+		plan.unit.trcidr8 = 0;
+		plan.overflows = 0;
+		plan.options.source_address = 0;
+		ASSERT_TRUE(comes_back(&plan, &opts));
+	}
+}
+
+static bool etm3_comes_back(enum gen_protocol protocol, u64 seed)
+{
+	struct etmf_decode_opts opts = { .order = ETMF_ORDER_TIME };
+	struct run_plan plan;
+
+	run_plan__init(&plan, protocol, seed, 0);
+	return comes_back(&plan, &opts);
+}
+
+TEST(etm3)
+{
+	for_each_seed(seed, 60)
+	{
+		ASSERT_TRUE(etm3_comes_back(GEN_ETM3, seed));
+	}
+}
+
+TEST(ptm)
+{
+	for_each_seed(seed, 100)
+	{
+		ASSERT_TRUE(etm3_comes_back(GEN_PTM, seed));
+	}
+}
+
+/* Returns how many timestamps it has left out. */
+static int decode_without_timestamps(const struct run_plan *plan, struct flow_events *flow)
+{
+	struct etmf_decode_opts opts = { .order = ETMF_ORDER_TIME };
+	struct random_run *run = random_run__new(plan);
+	struct flow_events events = {};
+	int timestamps = 0;
+
+	flow_events__decode_input(&events, &run->input, &opts);
+	etmf_array__for_each(event, &events) {
+		if (event->type == ETMF_EVENT_TIMESTAMP)
+			timestamps++;
+		else
+			flow_events__add(flow, event);
+	}
+	flow_events__release(&events);
+	random_run__free(run);
+	return timestamps;
+}
+
+TEST(dense_and_sparse_timestamps_give_the_same_flow)
+{
+	for_each_seed(seed, 20)
+	{
+		struct flow_events dense = {}, sparse = {};
+		struct run_plan plan;
+
+		run_plan__init(&plan, GEN_ETE, seed, GEN_Q);
+		plan.unit.trcconfigr |= 1U << 11;
+		plan.branches = 2000;
+		plan.timestamps = 1;
+		EXPECT_EQ(1999, decode_without_timestamps(&plan, &dense));
+		plan.timestamps = 200;
+		EXPECT_GT(50, decode_without_timestamps(&plan, &sparse));
+		EXPECT_LT(1000U, dense.nr);
+		EXPECT_EQ(dense.nr, sparse.nr);
+		EXPECT_EQ(dense.nr, flow_events__common_start(&dense, &sparse));
+		flow_events__release(&dense);
+		flow_events__release(&sparse);
+	}
+}
+
+TEST_HARNESS_MAIN
