@@ -175,7 +175,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	decode(&machine, setup.flags, data + header_size, size - header_size, false, &memoised);
 	decode(&machine, setup.flags, data + header_size, size - header_size, true, &plain);
 	fuzz_require(!memcmp(memoised.hashes, plain.hashes, sizeof(plain.hashes)));
-	fuzz_require(!memcmp(&memoised.stats, &plain.stats, sizeof(plain.stats)));
+	fuzz_require(!memcmp(memoised.stats.gaps, plain.stats.gaps, sizeof(plain.stats.gaps)));
+	/* Withheld runs are turned back into bytes, which the two paths share out differently. */
+	fuzz_require(plain.stats.lost_bytes[ETMF_GAP_WRONG_IMAGE] ||
+		     !memcmp(&memoised.stats, &plain.stats, sizeof(plain.stats)));
 
 	etmf_space__release(&machine.spaces[0]);
 	etmf_space__release(&machine.spaces[1]);

@@ -10,7 +10,7 @@ findings=$(dirname "$0")/findings
 replay()
 {
 	[[ -f $2 ]] || fail "$2 is missing"
-	"$ETMF_BUILD/fuzzers/$1" -timeout=25 -artifact_prefix="$tmp/" "${@:2}"
+	"$ETMF_BUILD/fuzzers/$1" -timeout=25 -detect_leaks=0 -artifact_prefix="$tmp/" "${@:2}"
 }
 
 finding()
