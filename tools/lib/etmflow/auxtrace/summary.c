@@ -87,32 +87,64 @@ static const struct etmf_source *source_with_id(const struct etmf_capture *captu
 	return NULL;
 }
 
+/* Returns ETMF_NR_TRACE_IDS if all are listed. */
+static unsigned int largest_unknown_id(const struct etmf_id_account *ids, const bool *listed)
+{
+	unsigned int largest = ETMF_NR_TRACE_IDS;
+	u64 most = 0;
+
+	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		if (!listed[id] && ids[id].unknown_bytes > most) {
+			most = ids[id].unknown_bytes;
+			largest = id;
+		}
+	}
+	return largest;
+}
+
+/* Counts an item of a list within a line, and returns whether there is room to write it. */
+static bool begin_item(const struct summary *summary, unsigned int *count)
+{
+	if (++*count > SHORT_LIST)
+		return false;
+	fputs(*count == 1 ? " " : ", ", summary->out);
+	return true;
+}
+
+static void end_list(const struct summary *summary, unsigned int count)
+{
+	if (!count)
+		fputs(" none", summary->out);
+	else if (count > SHORT_LIST)
+		fprintf(summary->out, " and %u more", count - SHORT_LIST);
+}
+
 /* Each of the describe functions writes what happened, and returns the cure or NULL. */
 
 static const char *describe_unknown_ids(const struct summary *summary)
 {
-	const char *separator = " ";
+	const struct etmf_id_account *ids = summary->account->ids;
+	unsigned int found = 0, expected = 0;
+	bool listed[ETMF_NR_TRACE_IDS] = {};
 
+	/* Stale memory in a buffer reads as a hundred IDs, so the largest come first. */
 	fputs("trace IDs that no source has: found", summary->out);
-	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
-		u64 bytes = summary->account->ids[id].unknown_bytes;
+	for (;;) {
+		unsigned int id = largest_unknown_id(ids, listed);
 
-		if (!bytes)
-			continue;
-		fprintf(summary->out, "%s0x%02x (%" PRIu64 " byte%s)", separator, id, bytes,
-			plural(bytes));
-		separator = ", ";
+		if (id == ETMF_NR_TRACE_IDS)
+			break;
+		listed[id] = true;
+		if (begin_item(summary, &found))
+			fprintf(summary->out, "0x%02x (%" PRIu64 " byte%s)", id,
+				ids[id].unknown_bytes, plural(ids[id].unknown_bytes));
 	}
+	end_list(summary, found);
 	fputs("; expected", summary->out);
-	separator = " ";
-	for (unsigned int id = 1; id < ETMF_NR_TRACE_IDS; id++) {
-		if (!source_with_id(summary->capture, id))
-			continue;
-		fprintf(summary->out, "%s0x%02x", separator, id);
-		separator = ", ";
-	}
-	if (*separator == ' ')
-		fputs(" none", summary->out);
+	for (unsigned int id = 1; id < ETMF_NR_TRACE_IDS; id++)
+		if (source_with_id(summary->capture, id) && begin_item(summary, &expected))
+			fprintf(summary->out, "0x%02x", id);
+	end_list(summary, expected);
 	return "check each source's trace ID (TRCTRACEIDR), and that no other source shares the sink";
 }
 
@@ -176,14 +208,14 @@ static const char *describe_mismatch(const struct summary *summary, const struct
 {
 	const struct etmf_image_loss *loss = row->binary;
 
-	fprintf(summary->out, "does not match the trace: %" PRIu64 " disagreement%s", row->gaps,
-		plural(row->gaps));
+	fputs("does not match the trace", summary->out);
 	if (loss->mismatch_sites)
 		fprintf(summary->out, " at %u address%s", loss->mismatch_sites,
 			loss->mismatch_sites == 1 ? "" : "es");
-	fprintf(summary->out, ", first at 0x%" PRIx64, loss->first_address);
+	fprintf(summary->out, " (%" PRIu64 " gap%s), first at 0x%" PRIx64, row->gaps,
+		plural(row->gaps), loss->first_address);
 	if (loss->first_mismatch)
-		fprintf(summary->out, " (%s)", loss->first_mismatch);
+		fprintf(summary->out, ": %s", loss->first_mismatch);
 	if (loss->image && loss->image->kernel)
 		return "the kernel patches its own code: use a copy of its memory (perf record --kcore)";
 	return "pass the very file that ran, with --symfs DIR or --image FILE";
@@ -231,7 +263,7 @@ static const char *describe(const struct summary *summary, const struct row *row
 	case ETMF_GAP_TRUNCATED:
 		fprintf(summary->out, "the trace was cut short in %" PRIu64 " place%s",
 			max_u64(row->gaps, 1), plural(max_u64(row->gaps, 1)));
-		return "if the file is whole, record with a larger AUX buffer: perf record -m,64M";
+		return "copy the file whole, flush the sink before reading it, or use a larger AUX buffer: perf record -m,64M";
 	case ETMF_GAP_UNKNOWN_ID:
 		return describe_unknown_ids(summary);
 	case ETMF_GAP_BAD_PACKET:
@@ -347,7 +379,10 @@ static void put_loss(const struct summary *summary)
 /* Returns ETMF_GAP_TRACE_OFF if no loss explains why there are no instructions. */
 static enum etmf_gap_cause main_obstacle(const struct summary *summary)
 {
-	/* Trace that reached an address got past every other obstacle. */
+	/* Trace that reached a binary, or just an address, got past every other obstacle. */
+	etmf_array__for_each(row, &summary->rows)
+		if (row->binary && row->binary->image)
+			return row->cause;
 	etmf_array__for_each(row, &summary->rows)
 		if (row->cause == ETMF_GAP_MISSING_IMAGE || row->cause == ETMF_GAP_WRONG_IMAGE)
 			return row->cause;
@@ -388,7 +423,7 @@ static void put_diagnosis(const struct summary *summary)
 	fputs("nothing was decoded: ", summary->out);
 	if (!bytes)
 		fprintf(summary->out, "the trace buffers are empty\n       %s", idle_cure);
-	else if (!summary->account->source_bytes && !summary->lost_bytes)
+	else if (!summary->syncs && !summary->lost_bytes && !summary->gaps)
 		fprintf(summary->out, "the %" PRIu64 " bytes of trace are all padding\n       %s",
 			bytes, idle_cure);
 	else

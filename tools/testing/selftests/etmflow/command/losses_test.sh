@@ -162,7 +162,7 @@ wrong_image_is_described()
 {
 	record_demo "sync main; $demo_path; sync main; atoms N"
 	decode report
-	expect_stderr '/bin/demo: does not match the trace: 1 disagreement at 1 address, first at 0x401004 \(.+\)$'
+	expect_stderr '/bin/demo: does not match the trace at 1 address \(1 gap\), first at 0x401004: .+'
 	decode report --no-checks
 	reject_stderr 'does not match'
 }

@@ -70,7 +70,7 @@ limit_and_separator()
 threads_and_cpus_are_keys()
 {
 	record "perf; unit etm4 contextid; unit etm4 contextid; cpu 0; $demo_process
-		fork tid=101; comm helper; stamp time=10; itrace-start
+		comm helper tid=101; stamp time=10
 		cpu 0; sync main id=100; $demo_path; aux
 		cpu 1; sync work id=101; atoms E; address main+8; aux"
 	decode report -nq --sort pid,cpu
