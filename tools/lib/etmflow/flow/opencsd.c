@@ -64,6 +64,17 @@ struct etmf_lister {
 	u64 offset;
 };
 
+/*
+ * OpenCSD's ETE decoder is its ETMv4 decoder at major version 5, but only under
+ * the second name does its C interface let us watch the packets.
+ */
+static u32 version_register(const struct etmf_unit *unit)
+{
+	if (unit->protocol != ETMF_PROTOCOL_ETE)
+		return unit->regs[ETMF_TRCIDR1];
+	return 5 << 8 | bits(unit->regs[ETMF_TRCDEVARCH], 19, 16) << 4;
+}
+
 static ocsd_err_t create_decoder(struct tree *tree, const struct etmf_unit *unit, int flags, u8 *id)
 {
 	ocsd_core_profile_t profile =
@@ -75,7 +86,7 @@ static ocsd_err_t create_decoder(struct tree *tree, const struct etmf_unit *unit
 			     TRACE_ID,		ARCH_V7,	  profile };
 	ocsd_etmv4_cfg etm4 = {
 		.reg_idr0 = regs[ETMF_TRCIDR0],
-		.reg_idr1 = regs[ETMF_TRCIDR1],
+		.reg_idr1 = version_register(unit),
 		.reg_idr2 = regs[ETMF_TRCIDR2],
 		.reg_idr8 = regs[ETMF_TRCIDR8],
 		.reg_configr = regs[ETMF_TRCCONFIGR],
@@ -83,16 +94,6 @@ static ocsd_err_t create_decoder(struct tree *tree, const struct etmf_unit *unit
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile,
 	};
-	/* OpenCSD takes ETE's version from TRCDEVARCH, so an unread one becomes that of ETE 1.0. */
-	ocsd_ete_cfg ete = { etm4.reg_idr0,
-			     etm4.reg_idr1,
-			     etm4.reg_idr2,
-			     etm4.reg_idr8,
-			     regs[ETMF_TRCDEVARCH] ?: 0x47705a13,
-			     etm4.reg_configr,
-			     TRACE_ID,
-			     ARCH_AA64,
-			     profile };
 	const struct {
 		const char *name;
 		const void *config;
@@ -101,7 +102,7 @@ static ocsd_err_t create_decoder(struct tree *tree, const struct etmf_unit *unit
 		[ETMF_PROTOCOL_ETM3] = { OCSD_BUILTIN_DCD_ETMV3, &etm3, OCSD_PROTOCOL_ETMV3 },
 		[ETMF_PROTOCOL_PTM] = { OCSD_BUILTIN_DCD_PTM, &ptm, OCSD_PROTOCOL_PTM },
 		[ETMF_PROTOCOL_ETM4] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4, OCSD_PROTOCOL_ETMV4I },
-		[ETMF_PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETE, &ete, OCSD_PROTOCOL_ETMV4I },
+		[ETMF_PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4, OCSD_PROTOCOL_ETMV4I },
 	};
 
 	tree->protocol = kinds[unit->protocol].packets;

@@ -201,7 +201,6 @@ static void restate(struct etmf_walker *walker, u64 address)
 {
 	const struct etmf_block *block = etmf_walker__block(walker);
 	u64 pc = etmf_walker__pc(walker, address);
-	struct etmf_block part;
 
 	if (pc == block->start && etmf_walker__isa(walker, address) == block->isa) {
 		etmf_walker__log_run(walker, ETMF_RUN_AGREED);
@@ -210,12 +209,8 @@ static void restate(struct etmf_walker *walker, u64 address)
 				ETMF_RUN_AGREED);
 		return;
 	}
-	if (pc > block->start && pc <= etmf_block__last(block) &&
-	    etmf_graph__cut(walker->graph, walker->block, pc, &part))
-		etmf_walker__step_part(walker, &part);
-	else
-		etmf_walker__mismatch(walker, etmf_block__last(block),
-				      "the trace went where the code does not lead");
+	etmf_walker__mismatch(walker, etmf_block__last(block),
+			      "the trace went where the code does not lead");
 	etmf_walker__move(walker, address);
 }
 
