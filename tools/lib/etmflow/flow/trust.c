@@ -186,6 +186,14 @@ void etmf_trust__decide(struct etmf_trust *trust, u64 end)
 	}
 }
 
+bool etmf_trust__agreed_since(const struct etmf_trust *trust, u64 position)
+{
+	for (; position < etmf_log__end(trust->log); position++)
+		if (evidence_of(trust, position) == AGREES)
+			return true;
+	return false;
+}
+
 void etmf_trust__release(struct etmf_trust *trust)
 {
 	free(trust->doubts.at);

@@ -45,6 +45,7 @@ void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *ima
 u64 etmf_trust__limit(struct etmf_trust *trust, u64 end);
 /* No more evidence will come for the log before @end: keeps or drops what is in doubt. */
 void etmf_trust__decide(struct etmf_trust *trust, u64 end);
+bool etmf_trust__agreed_since(const struct etmf_trust *trust, u64 position);
 void etmf_trust__release(struct etmf_trust *trust);
 
 #endif /* ETMF_FLOW_TRUST_H */

@@ -23,6 +23,7 @@ void etmf_walker__init(struct etmf_walker *walker, const struct etmf_walk_env *e
 		.trust = { .graph = env->graph, .log = &walker->log, .losses = env->losses },
 		.reserved_position = ETMF_NO_POSITION,
 		.transaction_position = ETMF_NO_POSITION,
+		.guess_position = ETMF_NO_POSITION,
 		.where = { .unit = unit, .context = &walker->context, .cpu = cpu },
 	};
 }
@@ -127,6 +128,27 @@ void etmf_walker__skip(struct etmf_walker *walker)
 	walker->unsettled_bytes = walker->unlogged_bytes = 0;
 }
 
+static void take_back(struct etmf_log *log, u64 from)
+{
+	for (u64 at = max_u64(from, log->released); at < etmf_log__end(log); at++)
+		*etmf_log__word(log, at) = ETMF_RUN_EMPTY;
+}
+
+/* Arm's own model ends a Q element with the target of a branch that was not taken. */
+static bool blame_q_element(struct etmf_walker *walker)
+{
+	u64 guess = walker->guess_position;
+
+	walker->guess_position = ETMF_NO_POSITION;
+	if (guess < walker->log.released || guess == ETMF_NO_POSITION ||
+	    etmf_trust__agreed_since(&walker->trust, guess))
+		return false;
+	if (walker->env->checks)
+		take_back(&walker->log, guess);
+	etmf_walker__gap(walker, ETMF_GAP_UNKNOWN_PATH);
+	return true;
+}
+
 void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *how)
 {
 	struct etmf_gap_site site = {
@@ -136,6 +158,8 @@ void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *
 	};
 
 	stop(walker);
+	if (blame_q_element(walker))
+		return;
 	if (walker->env->checks)
 		etmf_trust__mismatch(&walker->trust, site.image, address);
 	etmf_graph__failed(walker->graph, etmf_losses__add_mismatch(walker->env->losses, site.image,
@@ -156,8 +180,7 @@ void etmf_walker__transaction(struct etmf_walker *walker, enum etmf_transaction 
 
 	if (transaction == ETMF_TRANSACTION_FAIL) {
 		stop(walker);
-		for (u64 at = walker->transaction_position; at < etmf_log__end(log); at++)
-			*etmf_log__word(log, at) = ETMF_RUN_EMPTY;
+		take_back(log, walker->transaction_position);
 	}
 	etmf_walker__log_mark(
 		walker, (struct etmf_mark){ .type = ETMF_MARK_TRANSACTION, .value = transaction });

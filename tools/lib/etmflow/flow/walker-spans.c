@@ -113,10 +113,6 @@ void etmf_walker__exception(struct etmf_walker *walker, u32 number, u64 return_a
 		etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
 		return;
 	}
-	/* After a Q element, Arm's own model gives an address past the exception's. */
-	if (walker->gap.cause == ETMF_GAP_UNKNOWN_PATH &&
-	    end < etmf_walker__pc(walker, walker->address))
-		etmf_walker__move(walker, return_address);
 	/* If nothing ran, no code is needed: the fault may well be that there is none. */
 	if (end == etmf_walker__pc(walker, walker->address))
 		part.region = etmf_walker__region(walker, end);
@@ -195,6 +191,8 @@ static bool follow_q(struct etmf_walker *walker, u32 instructions, u64 address)
 	if (!falls && !taken)
 		return false;
 
+	if (taken && (block->flags & ETMF_BLOCK_CONDITIONAL))
+		walker->guess_position = etmf_log__end(&walker->log) + before;
 	while (before--)
 		etmf_walker__step(walker, false);
 	if (etmf_walker__block(walker)->instructions == instructions)

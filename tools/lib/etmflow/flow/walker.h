@@ -63,6 +63,7 @@ struct etmf_walker {
 	/* Kept for the awaited step, if a mark came before its target did. */
 	u64 reserved_position;
 	u64 transaction_position;
+	u64 guess_position; /* of the last conditional branch that a Q element said was taken */
 	u32 open_time_markers;
 	bool seen_time_marker;
 
