@@ -97,10 +97,9 @@ static char *serve_line(char *buffer, int room, void *context)
 	text[length] = '\0';
 	reading->rest += length;
 
-	equals = reading->continued ? NULL : strchr(text, '=');
-	for (; equals && text < equals; text++)
-		if (*text == ':')
-			*text = HIDDEN_COLON;
+	equals = reading->continued ? NULL : memchr(text, '=', length);
+	while (equals && (text = memchr(text, ':', equals - text)))
+		*text = HIDDEN_COLON;
 	return buffer;
 }
 
