@@ -46,7 +46,7 @@ static void begin_line(const struct dump *dump, u64 offset, int id, const u8 *by
 	static const char digits[] = "0123456789abcdef";
 	char column[3 * ETMF_MAX_PACKET + 1], *at = column;
 
-	for (size_t i = 0; i < min_u64(size, ETMF_MAX_PACKET); i++) {
+	for (size_t i = 0; i < size && i < ETMF_MAX_PACKET; i++) {
 		*at++ = digits[bytes[i] >> 4];
 		*at++ = digits[bytes[i] & 0xf];
 		*at++ = ' ';
