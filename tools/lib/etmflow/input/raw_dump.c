@@ -47,14 +47,6 @@ static bool is_wanted(const struct raw_dump *dump, unsigned int slot)
 	return !dump->chosen_id || !slot || slot == dump->chosen_id;
 }
 
-/* STPv2 has its own A-sync, of 21 nibbles 0xf and a 0, and then gives its version. */
-static bool is_stm(struct etmf_bytes stream)
-{
-	static const u8 sync[] = { [0 ... 9] = 0xff, 0x0f, 0x0f };
-
-	return stream.size && memmem(stream.data, stream.size, sync, sizeof(sync));
-}
-
 static int study_stream(struct raw_dump *dump, unsigned int slot, struct etmf_bytes stream)
 {
 	const struct etmf_unit *hint = dump->model ? &dump->model->guess.unit : NULL;
@@ -64,7 +56,7 @@ static int study_stream(struct raw_dump *dump, unsigned int slot, struct etmf_by
 	source->seen = true;
 	if (source->guess.sampled || source->is_stm || !is_wanted(dump, slot))
 		return 0;
-	source->is_stm = is_stm(stream) && etmf_find_async(stream.data, stream.size) == stream.size;
+	source->is_stm = etmf_is_stm(stream);
 	if (source->is_stm)
 		return 0;
 	err = etmf_guess__make(&source->guess, stream, &dump->facts, hint);

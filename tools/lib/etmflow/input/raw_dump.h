@@ -11,10 +11,18 @@
 /* Enough for a dozen sources to show an A-sync each, at the usual period of 4 KiB. */
 #define ETMF_SAMPLE_SIZE ((size_t)128 << 10)
 
+/* Noise hardly ever parses as ETMv4 for longer than this. */
+#define ETMF_NOISE_RUN 64
+
 struct etmf_bytes {
 	const u8 *data;
 	size_t size;
 };
+
+static inline struct etmf_bytes etmf_bytes__from(struct etmf_bytes bytes, size_t offset)
+{
+	return (struct etmf_bytes){ bytes.data + offset, bytes.size - offset };
+}
 
 /* A stretch of a dump, sorted by source. Unframed bytes are in slot 0. */
 struct etmf_raw_sample {
@@ -27,6 +35,7 @@ struct etmf_raw_sample {
 struct etmf_raw_facts {
 	const struct etmf_input_config *config;
 	bool m_profile;
+	bool roughly; /* a short look is enough: only the framing is in question */
 	const struct etmf_locator *locator; /* for trial decodes; NULL if there is no code */
 };
 
@@ -36,6 +45,7 @@ struct etmf_guess {
 	u64 sampled; /* bytes, from the first A-sync on; 0 if there is none */
 	u64 parsed; /* of those, the ones between an A-sync and the next bad packet */
 	u32 bad_packets;
+	struct etmf_bytes sound; /* the longest stretch that parses, less what may be noise */
 };
 
 struct etmf_raw_layout {
@@ -71,6 +81,7 @@ int etmf_guess__parse_etm3(struct etmf_guess *guess, struct etmf_bytes stream);
 bool etmf_speculation_adds_up(const struct etmf_unit *unit, struct etmf_bytes stream);
 /* Returns the offset of the first A-sync of ETMv3 or PTM, or the size. */
 size_t etmf_find_etm3_async(struct etmf_bytes stream);
+bool etmf_is_stm(struct etmf_bytes stream);
 
 struct etmf_trial {
 	u64 decoded_bytes;

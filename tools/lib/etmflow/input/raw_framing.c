@@ -86,6 +86,11 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 
 	*verdict = (struct verdict){ .looks_framed = looks_framed(&sample, window.size) };
 	for (unsigned int id = 0; !err && id < ETMF_NR_TRACE_IDS; id++) {
+		if (etmf_is_stm(sample.streams[id])) {
+			verdict->has_sync = true;
+			parsed += min_u64(sample.streams[id].size, CONVINCING_BYTES);
+			continue;
+		}
 		err = etmf_guess__make(&guess, sample.streams[id], facts,
 				       hint.sampled ? &hint.unit : NULL);
 		if (!guess.sampled)
@@ -95,7 +100,7 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 		bad_packets += guess.bad_packets;
 		hint = guess;
 	}
-	verdict->score = (s64)parsed - (s64)bad_packets * 8 - (s64)sample.stray_bytes;
+	verdict->score = (s64)parsed - (s64)bad_packets * 8;
 	verdict->convincing = !bad_packets && !sample.stray_bytes && parsed >= CONVINCING_BYTES;
 	free(sample.memory);
 	return err;
@@ -181,6 +186,7 @@ int etmf_raw_layout__detect(struct etmf_raw_layout *layout, struct etmf_bytes du
 	struct verdict best = {};
 
 	by_parsing.locator = NULL;
+	by_parsing.roughly = true;
 	*layout = (struct etmf_raw_layout){};
 	/* Windows overlap, so that one holds the A-sync and enough after it. */
 	for (size_t at = 0; at < dump.size; at += ETMF_SAMPLE_SIZE - ETMF_SAMPLE_SIZE / 8) {

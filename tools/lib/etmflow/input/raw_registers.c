@@ -179,10 +179,8 @@ static bool is_sound(const struct etmf_unit *unit, const struct etmf_raw_facts *
 }
 
 /* The greatest that fits: too great a depth only delays commits, too small a one makes some up. */
-static void guess_speculation(struct etmf_unit *unit, const struct search *search)
+static void guess_speculation(struct etmf_unit *unit, struct etmf_bytes stream)
 {
-	struct etmf_bytes stream = search->stream;
-
 	stream.size = min_u64(stream.size, SPECULATION_SAMPLE_SIZE);
 	for (unit->max_speculation = MAX_SPECULATION; unit->max_speculation;
 	     unit->max_speculation--)
@@ -191,9 +189,10 @@ static void guess_speculation(struct etmf_unit *unit, const struct search *searc
 	unit->regs[ETMF_TRCIDR8] = unit->max_speculation ?: MAX_SPECULATION;
 }
 
-static void adopt_evidence(struct etmf_unit *unit, const struct etmf_raw_evidence *evidence,
+static void adopt_evidence(struct etmf_guess *guess, const struct etmf_raw_evidence *evidence,
 			   const struct search *search)
 {
+	struct etmf_unit *unit = &guess->unit;
 	u32 *config = &unit->regs[ETMF_TRCCONFIGR];
 
 	*config |= evidence->kinds & BIT(ETMF_PACKET_CYCLES) ? CONFIGR_CYCLES : 0;
@@ -202,8 +201,8 @@ static void adopt_evidence(struct etmf_unit *unit, const struct etmf_raw_evidenc
 	*config |= evidence->vmids ? CONFIGR_VMID : 0;
 	if (evidence->kinds & BIT(ETMF_PACKET_TIME_MARKER))
 		unit->regs[ETMF_TRCIDR0] |= IDR0_TIME_MARKERS;
-	if (evidence->speculation && search->facts->locator)
-		guess_speculation(unit, search);
+	if (evidence->speculation && !search->facts->roughly)
+		guess_speculation(unit, guess->sound);
 	else if (evidence->speculation)
 		unit->regs[ETMF_TRCIDR8] = MAX_SPECULATION;
 	settle(unit, search->facts);
@@ -218,8 +217,14 @@ static int add_candidate(struct search *search, const struct etmf_unit *unit)
 	if (unit->protocol < ETMF_PROTOCOL_ETM4)
 		return etmf_guess__parse_etm3(guess, search->stream);
 	etmf_guess__parse_etm4(guess, search->stream, &evidence);
-	adopt_evidence(&guess->unit, &evidence, search);
+	adopt_evidence(guess, &evidence, search);
 	return 0;
+}
+
+/* To get a little further into damage or stale memory is chance, and no merit. */
+static bool parses_better(const struct etmf_guess *guess, const struct etmf_guess *than)
+{
+	return guess->parsed > than->parsed + (u64)guess->bad_packets * ETMF_NOISE_RUN;
 }
 
 static const struct etmf_guess *best_parse(const struct search *search)
@@ -227,7 +232,7 @@ static const struct etmf_guess *best_parse(const struct search *search)
 	const struct etmf_guess *best = search->candidates;
 
 	for (size_t i = 1; i < search->nr_candidates; i++)
-		if (search->candidates[i].parsed > best->parsed)
+		if (parses_better(&search->candidates[i], best))
 			best = &search->candidates[i];
 	return best;
 }
@@ -315,9 +320,10 @@ static int search_family(struct etmf_guess *guess, struct search *search, u32 pr
 
 	/* A damaged sample has bad packets under any values. */
 	best = best_parse(search);
+	search->stream = best->sound;
 	for (size_t i = 0; best->bad_packets && search->facts->locator && i < search->nr_candidates;
 	     i++)
-		if (!err && search->candidates[i].parsed == best->parsed)
+		if (!err && !parses_better(best, &search->candidates[i]))
 			err = enter_contest(&contest, &search->candidates[i], search);
 	*guess = contest.begun ? contest.winner : *best;
 	return err;
@@ -359,6 +365,8 @@ int etmf_guess__make(struct etmf_guess *guess, struct etmf_bytes stream,
 	}
 	if (at == stream.size)
 		return 0;
+	if (facts->roughly)
+		limit /= 4;
 	search.facts = facts;
 	search.stream = (struct etmf_bytes){ stream.data + at, min_u64(stream.size - at, limit) };
 	search.nr_candidates = 0;

@@ -8,7 +8,7 @@
 
 /* Values that give this many bad packets are wrong, or the sample is of no use. */
 #define MAX_BAD_PACKETS 16
-#define LISTER_STEP 64
+#define LISTER_STEP 16
 
 static void note_packet(struct etmf_raw_evidence *evidence, const struct etmf_packet *packet)
 {
@@ -20,17 +20,30 @@ static void note_packet(struct etmf_raw_evidence *evidence, const struct etmf_pa
 				 (packet->type == ETMF_PACKET_TRACE_INFO && packet->count);
 }
 
-/* Returns how many bytes parse, from an A-sync on, and whether a bad packet ends them. */
+/* Counts the first @size bytes of @rest, which parse. Returns those that can be relied on. */
+static struct etmf_bytes count_stretch(struct etmf_guess *guess, struct etmf_bytes rest,
+				       size_t size)
+{
+	guess->parsed += size;
+	if (size < rest.size) {
+		guess->bad_packets++;
+		rest.size = size - min_u64(size, ETMF_NOISE_RUN);
+	}
+	if (rest.size >= guess->sound.size)
+		guess->sound = rest;
+	return rest;
+}
+
+/* Returns how many bytes parse, from an A-sync on. */
 static size_t parse_stretch(const struct etmf_unit *unit, struct etmf_bytes stream,
-			    struct etmf_raw_evidence *evidence, bool *bad)
+			    struct etmf_raw_evidence *evidence)
 {
 	struct etmf_parser parser = { .unit = unit };
 	struct etmf_packet packet;
 	size_t at = 0, size;
 
 	while ((size = etmf_parser__next(&parser, stream.data + at, stream.size - at, &packet))) {
-		*bad = packet.type == ETMF_PACKET_BAD;
-		if (*bad)
+		if (packet.type == ETMF_PACKET_BAD)
 			return at;
 		note_packet(evidence, &packet);
 		at += size;
@@ -41,27 +54,20 @@ static size_t parse_stretch(const struct etmf_unit *unit, struct etmf_bytes stre
 void etmf_guess__parse_etm4(struct etmf_guess *guess, struct etmf_bytes stream,
 			    struct etmf_raw_evidence *evidence)
 {
-	size_t at = 0;
-
 	*guess = (struct etmf_guess){ .unit = guess->unit, .sampled = stream.size };
 	*evidence = (struct etmf_raw_evidence){};
-	while (at < stream.size && guess->bad_packets < MAX_BAD_PACKETS) {
-		struct etmf_bytes rest = { stream.data + at, stream.size - at };
+	while (stream.size && guess->bad_packets < MAX_BAD_PACKETS) {
 		struct etmf_raw_evidence seen = *evidence;
-		bool bad = false;
-		size_t size = parse_stretch(&guess->unit, rest, &seen, &bad);
+		size_t size = parse_stretch(&guess->unit, stream, &seen);
+		struct etmf_bytes sound = count_stretch(guess, stream, size);
 
-		/* What leads up to a bad packet may be noise, which has packets of every kind. */
-		if (bad)
-			parse_stretch(&guess->unit,
-				      (struct etmf_bytes){ rest.data, size - min_u64(size, 64) },
-				      evidence, &(bool){ false });
+		/* Noise has packets of every kind, so it is no evidence. */
+		if (sound.size < size)
+			parse_stretch(&guess->unit, sound, evidence);
 		else
 			*evidence = seen;
-		guess->parsed += size;
-		guess->bad_packets += bad;
-		at += size;
-		at += etmf_find_async(stream.data + at, stream.size - at);
+		stream = etmf_bytes__from(stream, size);
+		stream = etmf_bytes__from(stream, etmf_find_async(stream.data, stream.size));
 	}
 }
 
@@ -120,50 +126,56 @@ size_t etmf_find_etm3_async(struct etmf_bytes stream)
 	return found ? (size_t)(found - stream.data) : stream.size;
 }
 
-struct listing {
-	struct etmf_guess *guess;
-	u64 good_from;
-	bool good;
-};
-
-static void count_packet(void *context, u64 offset, const char *text, bool is_sync, bool is_bad)
+/* STPv2 has its own A-sync, of 21 nibbles 0xf and a 0, and then gives its version. */
+bool etmf_is_stm(struct etmf_bytes stream)
 {
-	struct listing *listing = context;
+	static const u8 sync[] = { [0 ... 9] = 0xff, 0x0f, 0x0f };
+
+	return stream.size && memmem(stream.data, stream.size, sync, sizeof(sync)) &&
+	       etmf_find_async(stream.data, stream.size) == stream.size;
+}
+
+static void note_first_bad(void *context, u64 offset, const char *text, bool is_sync, bool is_bad)
+{
+	u64 *first_bad = context;
 
 	(void)text;
-	if (listing->good && is_bad) {
-		listing->guess->parsed += offset - min_u64(offset, listing->good_from);
-		listing->guess->bad_packets++;
-		listing->good = false;
-	} else if (!listing->good && is_sync) {
-		listing->good_from = offset;
-		listing->good = true;
-	}
+	(void)is_sync;
+	if (is_bad)
+		*first_bad = min_u64(*first_bad, offset);
+}
+
+/* Sets *@size to how many bytes parse, from an A-sync on. */
+static int list_stretch(const struct etmf_unit *unit, struct etmf_bytes stream, size_t *size)
+{
+	u64 first_bad = stream.size;
+	struct etmf_lister *lister = etmf_lister__new(unit, note_first_bad, &first_bad);
+
+	if (!lister)
+		return -ENOMEM;
+	for (size_t at = 0; at < first_bad; at += LISTER_STEP)
+		etmf_lister__feed(lister, stream.data + at, min_u64(stream.size - at, LISTER_STEP));
+	/* Taken now, since it is no fault that the sample ends in mid-packet. */
+	*size = first_bad;
+	etmf_lister__free(lister);
+	return 0;
 }
 
 int etmf_guess__parse_etm3(struct etmf_guess *guess, struct etmf_bytes stream)
 {
-	struct listing listing = { .guess = guess };
-	struct etmf_lister *lister = etmf_lister__new(&guess->unit, count_packet, &listing);
-	struct etmf_guess result;
-	size_t at = 0;
-
-	if (!lister)
-		return -ENOMEM;
 	*guess = (struct etmf_guess){ .unit = guess->unit, .sampled = stream.size };
-	while (at < stream.size && guess->bad_packets < MAX_BAD_PACKETS) {
-		struct etmf_bytes rest = { stream.data + at, stream.size - at };
-		size_t size = min_u64(rest.size, LISTER_STEP);
+	while (stream.size && guess->bad_packets < MAX_BAD_PACKETS) {
+		size_t size;
+		int err = list_stretch(&guess->unit, stream, &size);
 
-		etmf_lister__feed(lister, rest.data, size);
-		at += size;
+		if (err)
+			return err;
+		count_stretch(guess, stream, size);
+		if (size == stream.size)
+			break;
+		stream = etmf_bytes__from(stream, size + 1);
+		stream = etmf_bytes__from(stream, etmf_find_etm3_async(stream));
 	}
-	if (listing.good)
-		guess->parsed += at - min_u64(at, listing.good_from);
-	/* The sample ends in mid-packet, and that is no fault. */
-	result = *guess;
-	etmf_lister__free(lister);
-	*guess = result;
 	return 0;
 }
 

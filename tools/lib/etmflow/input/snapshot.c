@@ -141,7 +141,7 @@ static int read_buffer(struct etmf_snapshot *snapshot, const char *section)
 		return -EINVAL;
 	if (buffer_named(snapshot, name->value))
 		return etmf_ini__reject(trace, name, "another buffer has this name");
-	*buffer = (struct etmf_snapshot_buffer){ .name = name->value };
+	*buffer = (struct etmf_snapshot_buffer){ .name = name->value, .line = name->line };
 	if (read_format(trace, section, &buffer->route.framing))
 		return -EINVAL;
 	others = files->value;
@@ -155,6 +155,13 @@ static int read_buffer(struct etmf_snapshot *snapshot, const char *section)
 	else
 		buffer->missing = map_trace_file(snapshot, first, &buffer->file);
 	return 0;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct etmf_snapshot_buffer *a = left, *b = right;
+
+	return (a->line > b->line) - (a->line < b->line);
 }
 
 static int read_buffers(struct etmf_snapshot *snapshot)
@@ -176,6 +183,9 @@ static int read_buffers(struct etmf_snapshot *snapshot)
 		return etmf_fail(snapshot->logger, -ENOMEM, "out of memory");
 	for (list = entry->value; !err && (section = etmf_ini__next_item(&list));)
 		err = read_buffer(snapshot, section);
+	/* As in OpenCSD, they come in the order of their sections, whatever that of the list. */
+	qsort(snapshot->buffers.at, snapshot->buffers.nr, sizeof(*snapshot->buffers.at),
+	      compare_lines);
 	return err;
 }
 

@@ -60,6 +60,7 @@ struct etmf_snapshot_buffer {
 	const char *name;
 	struct etmf_file file;
 	struct etmf_route route;
+	unsigned int line; /* of its name in trace.ini */
 	bool missing;
 };
 

@@ -83,7 +83,7 @@ elf_dumps_give_symbols()
 {
 	run etmflow report --stdio --sort dso,symbol -i "$snapshots/juno-uname-002"
 	expect_status 0
-	expect_stdout 'ld-2\.21\.bin +\[\.\] +_dl_rtld_di_serinfo|libc-2\.21\.bin +\[\.\] +[a-z_]+'
+	expect_stdout '1\.19% +ld-2\.21\.bin +\[\.\] __libc_memalign'
 }
 
 juno_r1_1_is_reported_as_mismatched()
@@ -164,7 +164,7 @@ older_packets_are_listed()
 	run etmflow dump -i "$snapshots/TC2"
 	expect_status 0
 	expect_stdout "^[0-9a-f]{8}  10  00 00 00 00 00 80 .*SYNC"
-	expect_stdout "^[0-9a-f]{8}  13  08 .*I_SYNC"
+	expect_stdout "^[0-9a-f]{8}  13  08 83 8d 01 c0 01 +ISYNC"
 	reject_stderr "bad packets: [1-9]"
 }
 
@@ -201,6 +201,7 @@ done
 tap_test framing_is_detected a55-test-tpiu/DSTREAM_0.bin "DSTREAM frames" "ID 0x01: ETMv4"
 tap_test framing_is_detected zcu104-no-image/cstrace.bin "memory frames$" ": ETMv4"
 tap_test framing_is_detected stm_only/cstraceitm.bin "memory frames$" "STM software trace"
+tap_test framing_is_detected juno_r1_1/cstraceitm.bin "memory frames$" "STM software trace"
 tap_test real_frames_are_found_at_any_alignment TC2/cstrace.bin
 tap_test real_frames_are_found_at_any_alignment juno_r1_1/cstrace.bin
 tap_test older_packets_are_listed

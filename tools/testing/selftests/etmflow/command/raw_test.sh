@@ -119,6 +119,18 @@ packets_are_listed_at_their_file_offsets()
 	expect_status 0
 	tr -s ' ' < "$out" | tail -n +2 > "$tmp/got"
 	cat > "$tmp/expected" <<-END
+		00000001 10 (2 bytes: not synchronised)
+		00000003 10 00 00 00 00 00 00 00 00 00 00 00 80 A-sync
+		00000010 10 01 01 00 trace info
+		00000013 10 fb atoms EEN
+		00000015 12 00 00 00 00 00 00 00 00 00 00 00 80 A-sync
+		00000022 12 01 01 00 trace info
+		00000025 12 02 ac 02 timestamp 300
+		00000029 10 9a 01 00 40 00 address 0x400004
+		0000002e 10 08 bad packet
+		00000031 10 (1 byte: not synchronised)
+		00000040 -- barrier: trace was lost here
+		00000051 10 00 00 00 00 00 00 00 00 00 00 00 80 A-sync
 	END
 	expect_same "$tmp/got" "$tmp/expected"
 }

@@ -212,7 +212,7 @@ a_buffer_may_be_in_several_files()
 	expect_one_pass --strict
 }
 
-every_buffer_is_decoded_in_the_order_listed()
+every_buffer_is_decoded_in_the_order_of_its_section()
 {
 	begin
 	mktrace -o second.bin -e "elf $loop; sync leaf; atoms E"
@@ -221,7 +221,7 @@ every_buffer_is_decoded_in_the_order_listed()
 	sed -i 's/^buffers=/&b1,/; s/^cpu_0=.*/&\ncpu_0=ETM_1/' trace.ini
 	printf 'ETM_1=B\n[b1]\nname=B\nfile=second.bin\nformat=source_data\n' >> trace.ini
 	run etmflow ranges -i .
-	expect_equal "$(cat "$out")" "10 400010 400018 2"$'\n'"$(loop_ranges 10)"
+	expect_equal "$(cat "$out")" "$(loop_ranges 10 && echo 10 400010 400018 2)"
 }
 
 software_trace_is_named_and_skipped()
@@ -270,7 +270,7 @@ tap_test an_unknown_core_type_warns_and_decodes
 tap_test absent_devices_are_skipped_with_a_note
 tap_test missing_files_are_named
 tap_test a_buffer_may_be_in_several_files
-tap_test every_buffer_is_decoded_in_the_order_listed
+tap_test every_buffer_is_decoded_in_the_order_of_its_section
 tap_test software_trace_is_named_and_skipped
 tap_test context_ids_are_threads
 tap_done

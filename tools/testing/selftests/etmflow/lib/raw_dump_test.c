@@ -141,14 +141,31 @@ TEST_F(raw, frames_with_no_sync_are_counted_under_their_id)
 	EXPECT_EQ(result.stats.lost_bytes[ETMF_GAP_NO_SYNC], self->dump.trace.size);
 }
 
+static void add_noise(struct gen_bytes *bytes, uint32_t seed, size_t size)
+{
+	while (size--) {
+		seed = seed * 1664525 + 1013904223;
+		gen_bytes__byte(bytes, seed >> 24);
+	}
+}
+
+TEST_F(raw, stale_memory_after_the_trace_does_not_mislead)
+{
+	for (uint32_t seed = 0; seed < 10; seed++) {
+		struct loop_result result;
+
+		loop_dump__generate(&self->dump, "output frames;" RUN);
+		add_noise(&self->dump.trace, seed, 30000);
+		result = loop_dump__decode_part(&self->dump, 0, self->dump.trace.size);
+		EXPECT_SAID("memory frames\n  ID 0x10: ETMv4");
+		EXPECT_SAID("TRCIDR0=0x28018ea1 TRCIDR1=0x4100f403 TRCIDR2=0x488\n");
+		EXPECT_GE(result.instructions, 150 * LOOP_PASS_INSTRUCTIONS);
+	}
+}
+
 TEST_F(raw, noise_is_refused_with_what_was_tried)
 {
-	uint32_t seed = 1;
-
-	for (int i = 0; i < 20000; i++) {
-		seed = seed * 1664525 + 1013904223;
-		gen_bytes__byte(&self->dump.trace, seed >> 24);
-	}
+	add_noise(&self->dump.trace, 1, 20000);
 	EXPECT_EQ(loop_dump__decode_part(&self->dump, 0, 20000).err, -ENOMSG);
 	EXPECT_SAID("20000 bytes but no A-sync");
 	EXPECT_SAID("16 alignments, TPIU and DSTREAM");
