@@ -3,6 +3,7 @@
  * Frames, packets and the engine, with any registers and any code. The memoised path must give
  * exactly what the plain walker gives.
  */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "core/util.h"
@@ -123,6 +124,11 @@ static void add_trace(struct etmf_capture *capture, const struct etmf_route *rou
 	fuzz_require(cut == size || !etmf_buffer__add_fragment(buffer, &fragment));
 }
 
+static bool uses_opencsd(const struct machine *machine, u8 flags)
+{
+	return flags & SETUP_OPENCSD || machine->sources[0].unit.protocol < ETMF_PROTOCOL_ETM4;
+}
+
 static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t size, bool no_memo,
 		   struct result *result)
 {
@@ -145,8 +151,10 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 	if (!etmf_capture__start(&capture, &opts)) {
 		while ((got = etmf_capture__next(&capture, ETMF_NEVER, &slice)) > 0)
 			hash_slice(&result->hashes[slice.trace_id], &slice);
-		fuzz_require(got == 0);
-		fuzz_account(&capture, &result->stats);
+		/* OpenCSD may refuse the registers. No trace is a reason to fail. */
+		fuzz_require(got == 0 || (got == -EINVAL && uses_opencsd(machine, flags)));
+		if (!got)
+			fuzz_account(&capture, &result->stats);
 	}
 	etmf_capture__release(&capture);
 }

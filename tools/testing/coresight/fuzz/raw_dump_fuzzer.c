@@ -2,13 +2,21 @@
 /* A raw dump: the detection of its framing, IDs and registers. Its last byte names a protocol. */
 #include "fuzz.h"
 
+/* Trials of ETMv3 and PTM throw thousands of exceptions in OpenCSD, which is slow under ASan. */
+static enum etmf_protocol choose_protocol(u8 byte)
+{
+	if (byte >= '0' && byte <= '0' + ETMF_PROTOCOL_PTM)
+		return byte - '0';
+	return byte & 1 ? ETMF_PROTOCOL_ETE : ETMF_PROTOCOL_ETM4;
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	ETMF_OPTS(etmf_session_opts, opts, .symfs = FUZZ_SYMFS, .message = fuzz_logger.print);
 	struct etmf_session *session;
 
-	if (size && data[size - 1] <= ETMF_PROTOCOL_ETE)
-		opts.protocol = data[size - 1];
+	if (size)
+		opts.protocol = choose_protocol(data[size - 1]);
 	session = etmf_session__open(fuzz_write("trace.bin", data, size), &opts);
 	if (!session)
 		return 0;
