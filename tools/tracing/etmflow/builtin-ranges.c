@@ -35,7 +35,8 @@ static int print_slice(void *consumer, const struct etmf_slice *slice)
 	text__add(&ranges->lead, " ");
 
 	run_cache__begin(&ranges->cache, slice);
-	run_cache__print(&ranges->cache, slice, &ranges->lead, ranges->output);
+	run_cache__print(&ranges->cache, slice->words, slice->nr_words, &ranges->lead,
+			 ranges->output);
 	run_cache__end(&ranges->cache, slice);
 	return 0;
 }

@@ -50,33 +50,60 @@ static void set_lead(struct liner *liner, const struct etmf_slice *slice, u64 ti
 			&(struct lead_key){ slice->task, slice->cpu, ETMF_SAMPLE_BRANCH, 1, time });
 }
 
-/* For a slice in which the time that is shown moves on. */
+/* For a run in which the time that is shown may move on. @done instructions come before it. */
+static void copy_lines(struct script *script, const struct etmf_slice *slice, u32 id, u64 done)
+{
+	const struct cached_run *run = run_cache__get(&script->cache, id);
+	const char *from = script->cache.text.at + run->text;
+	struct output *output = &script->job->output;
+	struct liner *liner = &script->liner;
+
+	for (u32 n = run->first_line; n < run->first_line + run->nr_lines; n++) {
+		struct cached_line line = script->cache.lines.at[n];
+
+		set_lead(liner, slice, etmf_slice__time(slice, done + line.instructions));
+		text__add_bytes(&output->text, liner->lead.at, liner->lead.nr);
+		text__add_bytes(&output->text, from, line.size);
+		from += line.size;
+	}
+	output__flush_if_full(output);
+}
+
+/* So many of the slice's instructions surely show the lead's time. It errs on the low side. */
+static u64 instructions_in_lead(const struct liner *liner, const struct etmf_slice *slice)
+{
+	u64 last_time = liner->key.time + liner->time_step - 1;
+
+	if (last_time >= slice->end_time)
+		return UINT64_MAX;
+	if (last_time <= slice->start_time)
+		return 0;
+	return (u64)((double)(last_time - slice->start_time) * (double)slice->instructions /
+		     (double)(slice->end_time - slice->start_time));
+}
+
 static void copy_timed_runs(struct script *script, const struct etmf_slice *slice)
 {
-	struct output *output = &script->job->output;
-	struct run_cache *cache = &script->cache;
-	struct liner *liner = &script->liner;
+	const struct etmf_run *runs = slice->tables->runs.at;
 	u64 done = 0;
 
-	for (size_t i = 0; i < slice->nr_words; i++) {
-		u32 id = etmf_word__run(slice->words[i]);
-		const struct cached_run *run = run_cache__get(cache, id);
-		const char *from = cache->text.at + run->text;
+	for (size_t next = 0; next < slice->nr_words; next++) {
+		u64 limit = instructions_in_lead(&script->liner, slice);
+		size_t first = next;
+		u32 id = 0;
 
-		for (u32 n = run->first_line; n < run->first_line + run->nr_lines; n++) {
-			struct cached_line line = cache->lines.at[n];
-			u64 time = etmf_slice__time(slice, done + line.instructions);
-			char *to;
-
-			if (time - liner->key.time >= liner->time_step)
-				set_lead(liner, slice, time);
-			to = text__room(&output->text, liner->lead.nr + line.size);
-			text__copy(text__copy(to, liner->lead.at, liner->lead.nr), from, line.size);
-			output->text.nr += liner->lead.nr + line.size;
-			from += line.size;
+		for (; next < slice->nr_words; next++) {
+			id = etmf_word__run(slice->words[next]);
+			if (done + runs[id].instructions >= limit)
+				break;
+			done += runs[id].instructions;
 		}
-		done += slice->tables->runs.at[id].instructions;
-		output__flush_if_full(output);
+		run_cache__print(&script->cache, slice->words + first, next - first,
+				 &script->liner.lead, &script->job->output);
+		if (next == slice->nr_words)
+			break;
+		copy_lines(script, slice, id, done);
+		done += runs[id].instructions;
 	}
 }
 
@@ -90,7 +117,8 @@ static void copy_runs(struct script *script, const struct etmf_slice *slice)
 	    time_after(slice, UINT64_MAX) - liner->key.time >= liner->time_step)
 		copy_timed_runs(script, slice);
 	else
-		run_cache__print(&script->cache, slice, &liner->lead, &script->job->output);
+		run_cache__print(&script->cache, slice->words, slice->nr_words, &liner->lead,
+				 &script->job->output);
 	run_cache__end(&script->cache, slice);
 }
 

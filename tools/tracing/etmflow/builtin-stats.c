@@ -208,8 +208,7 @@ static void print_text(struct text *text, json_t *root)
 	const char *key;
 	size_t i;
 
-	json_object_foreach(root, key, value)
-	{
+	json_object_foreach(root, key, value) {
 		if (json_is_integer(value))
 			text__format(text, "%-26s %14lld\n", key, json_integer_value(value));
 		else if (json_is_real(value))
@@ -217,13 +216,11 @@ static void print_text(struct text *text, json_t *root)
 	}
 
 	text__format(text, "\n%-26s %14s %14s\n", "cause", "gaps", "lost bytes");
-	json_object_foreach(json_object_get(root, "gaps"), key, value)
-	{
+	json_object_foreach(json_object_get(root, "gaps"), key, value) {
 		text__format(text, "%-26s %14lld %14lld\n", key, json_integer_value(value),
 			     count_in(lost_bytes, key));
 	}
-	json_array_foreach(json_object_get(root, "binaries"), i, value)
-	{
+	json_array_foreach(json_object_get(root, "binaries"), i, value) {
 		text__format(text, "%s%-26s %14lld %14lld  ", i ? "" : "\n",
 			     name_in(value, "cause"), count_in(value, "gaps"),
 			     count_in(value, "lost_bytes"));
@@ -233,8 +230,7 @@ static void print_text(struct text *text, json_t *root)
 
 	text__format(text, "\n%-5s %-11s %-8s %14s %14s  %s\n", "ID", "protocol", "engine", "bytes",
 		     "A-syncs", "source");
-	json_array_foreach(json_object_get(root, "sources"), i, value)
-	{
+	json_array_foreach(json_object_get(root, "sources"), i, value) {
 		text__format(text, "0x%02x  %-11s %-8s %14lld %14lld  ",
 			     (unsigned int)count_in(value, "trace_id"), name_in(value, "protocol"),
 			     name_in(value, "engine"), count_in(value, "bytes"),

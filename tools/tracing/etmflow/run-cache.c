@@ -70,15 +70,14 @@ void run_cache__render(struct run_cache *cache, u32 id)
 	run->rendered = true;
 }
 
-void run_cache__print(struct run_cache *cache, const struct etmf_slice *slice,
+void run_cache__print(struct run_cache *cache, const u32 *words, size_t nr_words,
 		      const struct text *lead, struct output *output)
 {
 	const char *lead_text = lead->at;
 	size_t lead_size = lead->nr;
 
-	for (size_t i = 0; i < slice->nr_words; i++) {
-		const struct cached_run *run =
-			run_cache__get(cache, etmf_word__run(slice->words[i]));
+	for (size_t i = 0; i < nr_words; i++) {
+		const struct cached_run *run = run_cache__get(cache, etmf_word__run(words[i]));
 		size_t size = run->size + run->nr_lines * lead_size;
 		const char *from = cache->text.at + run->text;
 		char *to = text__room(&output->text, size);

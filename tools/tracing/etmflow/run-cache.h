@@ -47,8 +47,8 @@ static inline const struct cached_run *run_cache__get(struct run_cache *cache, u
 	return &cache->runs.at[id];
 }
 
-/* Prints the lines of all the slice's runs, each after @lead. */
-void run_cache__print(struct run_cache *cache, const struct etmf_slice *slice,
+/* Prints the lines of the runs in some @words of the slice, each after @lead. */
+void run_cache__print(struct run_cache *cache, const u32 *words, size_t nr_words,
 		      const struct text *lead, struct output *output);
 
 #endif /* ETMFLOW_RUN_CACHE_H */
