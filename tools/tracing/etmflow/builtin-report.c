@@ -16,6 +16,7 @@ struct report_settings {
 struct report {
 	struct names names;
 	struct profile profiles[NR_EVENTS];
+	u32 branch_filter;
 };
 
 static int count_instructions(void *context, const struct etmf_tally *tally)
@@ -36,7 +37,7 @@ static int count_branches(void *context, const struct etmf_tally *tally)
 	struct report *report = context;
 	struct origin origin = { .task = tally->task, .cpu = tally->cpu };
 
-	if (!tally->branch)
+	if (!tally->branch || !(tally->branch->flags & report->branch_filter))
 		return 0;
 	origin.region = &tally->tables->regions.at[tally->branch->from_region];
 	profile__add(&report->profiles[ETMF_SAMPLE_BRANCH], &origin, tally->branch->from,
@@ -79,7 +80,8 @@ static int count(struct job *job, struct report *report)
 	if (!itrace__makes_any_event(itrace))
 		return job__count(job, count_instructions, report);
 	job->outcome.itrace = itrace;
-	if (itrace__is_every_branch(itrace))
+	report->branch_filter = etmf_sampler__branch_filter(itrace);
+	if (itrace__is_only_branches(itrace))
 		return job__count(job, count_branches, report);
 	return count_samples(job, report);
 }

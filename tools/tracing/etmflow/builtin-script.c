@@ -2,7 +2,7 @@
 /*
  * etmflow script: a line for each sample.
  *
- * Plain branch samples are the most numerous by far, so they bypass the sampler:
+ * Branch samples are the most numerous by far, so they bypass the sampler:
  * their lines are copied from the run cache.
  */
 #include "builtin.h"
@@ -29,14 +29,18 @@ static int print_sample(void *context, const struct etmf_sample *sample)
 	return 0;
 }
 
-static void render_branch(void *liner, struct text *text, const struct etmf_tables *tables,
+static void render_branch(void *context, struct text *text, const struct etmf_tables *tables,
 			  u32 step)
 {
 	const struct etmf_slice slice = { .tables = tables };
 	struct etmf_sample sample = { .type = ETMF_SAMPLE_BRANCH, .slice = &slice };
+	struct script *script = context;
 
-	if (etmf_branch__of_step(tables, step, &sample.at))
-		liner__add_body(liner, &sample, text);
+	if (!etmf_branch__of_step(tables, step, &sample.at) ||
+	    !(sample.at.flags & etmf_sampler__branch_filter(&script->job->options.itrace)))
+		return;
+	script->job->outcome.any_samples = true;
+	liner__add_body(&script->liner, &sample, text);
 }
 
 static u64 time_after(const struct etmf_slice *slice, u64 instructions)
@@ -179,16 +183,17 @@ static int run_script(struct job *job, void *settings)
 	job->needs_cycles = format->fields.shown & FIELD_IPC;
 	job->outcome.itrace = &job->options.itrace;
 	liner__init(&script.liner, job, format);
-	script.cache.context = &script.liner;
+	script.cache.context = &script;
 	script.sampler = job__new_sampler(job, print_sample, &script);
-	script.copies_runs = itrace__is_every_branch(&job->options.itrace) && !job->needs_cycles;
+	script.copies_runs = itrace__is_only_branches(&job->options.itrace) && !job->needs_cycles;
 
 	err = job__decode(job, ETMF_ORDER_TIME, print_slice, &script);
 	output__flush(&job->output);
 	if (format->fields.named & FIELD_TIME && job->outcome.any_samples && !script.saw_time)
 		say("the trace has no timestamps, so every time is 0: record with -e cs_etm/timestamp/");
 
-	job->outcome.instructions = etmf_sampler__instructions(script.sampler);
+	if (!itrace__is_only_branches(&job->options.itrace))
+		job->outcome.instructions = etmf_sampler__instructions(script.sampler);
 	etmf_sampler__free(script.sampler);
 	run_cache__release(&script.cache);
 	liner__release(&script.liner);

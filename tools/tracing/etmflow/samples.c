@@ -20,10 +20,10 @@ bool itrace__makes_any_event(const struct etmf_itrace *itrace)
 	return itrace->branches || itrace->instructions || itrace->cycles || itrace->transactions;
 }
 
-bool itrace__is_every_branch(const struct etmf_itrace *itrace)
+bool itrace__is_only_branches(const struct etmf_itrace *itrace)
 {
-	return itrace->branches && !itrace->calls && !itrace->returns && !itrace->instructions &&
-	       !itrace->cycles && !itrace->transactions && !itrace->initial_skip;
+	return itrace->branches && !itrace->instructions && !itrace->cycles &&
+	       !itrace->transactions && !itrace->initial_skip;
 }
 
 bool itrace__check_without(const struct etmf_itrace *itrace, const char *letters, const char *why)

@@ -11,8 +11,8 @@
 
 bool itrace__makes(const struct etmf_itrace *itrace, enum etmf_sample_type type);
 bool itrace__makes_any_event(const struct etmf_itrace *itrace);
-/* Every branch and no other event: such samples have a quicker way than the sampler. */
-bool itrace__is_every_branch(const struct etmf_itrace *itrace);
+/* Branches, none skipped, and no other event: such samples have a quicker way than the sampler. */
+bool itrace__is_only_branches(const struct etmf_itrace *itrace);
 /* Returns false, after a message, if @itrace has one of @letters, which are among g, G, l and L. */
 bool itrace__check_without(const struct etmf_itrace *itrace, const char *letters, const char *why);
 
