@@ -21,7 +21,7 @@ $(O)/tools/engine-seed: $(O)/obj/$(TESTING)/fuzz/engine-seed.o $(O)/lib/libetmfl
 
 fuzzers: $(ALL_FUZZERS:%=$(O)/fuzzers/%)
 
-fuzz-seeds: test-tools $(O)/tools/engine-seed
+fuzz-seeds: test-tools $(CASES) $(O)/tools/engine-seed
 	$(Q)$(TESTING)/fuzz/make-seeds $(O)/fuzz/seeds
 
 fuzz check-fuzz: build-fuzzers
