@@ -84,6 +84,7 @@ if (($# == 0)); then
 	exit 2
 fi
 
+ulimit -c 0
 rm -rf "$results"
 mkdir -p "$results"
 export results
