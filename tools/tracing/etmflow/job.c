@@ -64,6 +64,15 @@ static void show_progress(const struct etmf_capture *capture)
 		       100 * (double)capture->account.read_bytes / size, size / 1e6);
 }
 
+/* A step can have none: an exception may come before the first instruction. */
+static bool has_instructions(const struct etmf_slice *slice)
+{
+	for (size_t i = 0; i < slice->nr_words; i++)
+		if (slice->tables->runs.at[etmf_word__run(slice->words[i])].instructions)
+			return true;
+	return false;
+}
+
 int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
 {
 	const struct etmf_decode_opts opts = {
@@ -80,7 +89,8 @@ int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void
 		err = etmf_capture__next(job->capture, ETMF_NEVER, &slice);
 		if (err <= 0)
 			break;
-		job->outcome.any_instructions |= slice.first_step != 0;
+		if (!job->outcome.any_instructions)
+			job->outcome.any_instructions = has_instructions(&slice);
 		err = consume(consumer, &slice);
 		if (progress__is_due())
 			show_progress(job->capture);

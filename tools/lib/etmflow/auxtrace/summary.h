@@ -8,7 +8,7 @@
 
 /* What only the front end knows. */
 struct etmf_outcome {
-	bool any_instructions; /* a slice has had a first_step */
+	bool any_instructions; /* in any run; a step, such as an exception, may have none */
 	bool any_samples;
 	const struct etmf_itrace *itrace; /* the samples that were asked for, or NULL */
 	u64 instructions; /* for the message when there was no sample; 0 if not counted */

@@ -84,6 +84,14 @@ no_instructions()
 	expect_stderr 'filters'
 }
 
+exception_alone_is_no_instruction()
+{
+	record_demo "sync main; exception irq main"
+	decode ranges
+	expect_status 1
+	expect_stderr 'hold no instructions'
+}
+
 no_errors_is_an_answer()
 {
 	record_demo
@@ -175,6 +183,7 @@ tap_test no_sync
 tap_test other_trace_id
 tap_test unsupported_stream
 tap_test no_instructions
+tap_test exception_alone_is_no_instruction
 tap_test no_errors_is_an_answer
 tap_test overflow_warns_unless_strict
 tap_test flagged_buffers_are_gaps truncated
