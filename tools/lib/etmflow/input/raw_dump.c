@@ -130,7 +130,7 @@ static void route_sources(struct raw_dump *dump)
 		if (raw->is_stm)
 			source->unit.unsupported = "STM software trace";
 		if (!is_wanted(dump, slot))
-			source->unit.unsupported = "left out by --id";
+			source->unit.unsupported = "not chosen with --id";
 		dump->input->has_time_column |= raw->guess.sampled && source->unit.traces_time;
 		dump->route.sources[slot] = source;
 	}

@@ -74,6 +74,13 @@ static bool looks_framed(const struct etmf_raw_sample *sample, size_t size)
 	return nr_ids && bytes / nr_ids >= 32 && nr_ids <= 64 && sample->stray_bytes <= size / 64;
 }
 
+/* Only the start of a long stream is parsed, and it must not lose to many scraps for that. */
+static u64 project(const struct etmf_guess *guess, struct etmf_bytes stream)
+{
+	return guess->parsed * max_u64(guess->sampled, stream.size - etmf_find_etm3_async(stream)) /
+	       guess->sampled;
+}
+
 static int judge(struct verdict *verdict, struct candidate candidate, struct etmf_bytes window,
 		 const struct etmf_raw_facts *facts)
 {
@@ -82,13 +89,14 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 	int err = etmf_raw_sample__take(&sample, candidate.framing, window.data + skip,
 					window.size - skip);
 	struct etmf_guess guess, hint = {};
-	u64 parsed = 0, bad_packets = 0;
+	u64 parsed = 0, projected = 0, bad_packets = 0;
 
 	*verdict = (struct verdict){ .looks_framed = looks_framed(&sample, window.size) };
 	for (unsigned int id = 0; !err && id < ETMF_NR_TRACE_IDS; id++) {
 		if (etmf_is_stm(sample.streams[id])) {
 			verdict->has_sync = true;
-			parsed += min_u64(sample.streams[id].size, CONVINCING_BYTES);
+			parsed += sample.streams[id].size;
+			projected += sample.streams[id].size;
 			continue;
 		}
 		err = etmf_guess__make(&guess, sample.streams[id], facts,
@@ -97,10 +105,11 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 			continue;
 		verdict->has_sync = true;
 		parsed += guess.parsed;
+		projected += project(&guess, sample.streams[id]);
 		bad_packets += guess.bad_packets;
 		hint = guess;
 	}
-	verdict->score = (s64)parsed - (s64)bad_packets * 8;
+	verdict->score = (s64)projected - (s64)bad_packets * 8;
 	verdict->convincing = !bad_packets && !sample.stray_bytes && parsed >= CONVINCING_BYTES;
 	free(sample.memory);
 	return err;
