@@ -161,7 +161,9 @@ static void put_findings(const struct raw_dump *dump, FILE *out)
 	bool told[ETMF_NR_TRACE_IDS] = {};
 
 	fprintf(out, "%s: %s", dump->input->path, etmf_framing__name(dump->layout.framing));
-	if (dump->layout.start)
+	if (!dump->layout.has_sync)
+		fputs(", judging by the trace IDs alone", out);
+	else if (dump->layout.start)
 		fprintf(out, " from offset %zu", dump->layout.start);
 	for (unsigned int slot = 0; slot < ETMF_ID_NOT_YET_KNOWN; slot++) {
 		const struct raw_source *source = &dump->sources[slot];

@@ -27,6 +27,7 @@ static inline struct etmf_bytes etmf_bytes__from(struct etmf_bytes bytes, size_t
 /* A stretch of a dump, sorted by source. Unframed bytes are in slot 0. */
 struct etmf_raw_sample {
 	struct etmf_bytes streams[ETMF_NR_TRACE_IDS];
+	u64 padding_bytes;
 	u64 stray_bytes; /* outside frames, or under IDs that nothing may have */
 	u8 *memory;
 };
@@ -51,6 +52,7 @@ struct etmf_guess {
 struct etmf_raw_layout {
 	enum etmf_framing framing;
 	size_t start; /* of the first whole frame */
+	bool has_sync; /* if not, the framing is only likely, and start is not known */
 	size_t sampled_at; /* counted from start: where an A-sync was found */
 };
 

@@ -16,6 +16,7 @@ struct candidate {
 
 struct verdict {
 	s64 score;
+	u64 disorder; /* all there is to go by if there is no A-sync */
 	bool has_sync;
 	bool convincing;
 	bool looks_framed;
@@ -48,6 +49,7 @@ int etmf_raw_sample__take(struct etmf_raw_sample *sample, enum etmf_framing fram
 	etmf_deformatter__init(&counting, framing, data, size);
 	copying = counting;
 	deformat_all(&counting);
+	sample->padding_bytes = counting.dropped[0];
 	sample->stray_bytes = counting.unaligned_bytes;
 	for (unsigned int id = 1; id < ETMF_NR_TRACE_IDS; id++) {
 		if (!etmf_trace_id__is_source(id) && id != ETMF_ID_NOT_YET_KNOWN) {
@@ -63,15 +65,19 @@ int etmf_raw_sample__take(struct etmf_raw_sample *sample, enum etmf_framing fram
 }
 
 /* Read as frames, anything else has half of its even bytes for IDs, and all sorts of them. */
-static bool looks_framed(const struct etmf_raw_sample *sample, size_t size)
+static struct verdict judge_by_ids(const struct etmf_raw_sample *sample, size_t size)
 {
-	size_t nr_ids = 0, bytes = 0;
+	u64 nr_ids = sample->padding_bytes > 0, bytes = sample->padding_bytes;
 
 	for (unsigned int id = 1; etmf_trace_id__is_source(id); id++) {
 		nr_ids += sample->streams[id].size > 0;
 		bytes += sample->streams[id].size;
 	}
-	return nr_ids && bytes / nr_ids >= 32 && nr_ids <= 64 && sample->stray_bytes <= size / 64;
+	return (struct verdict){
+		.disorder = nr_ids * ETMF_FRAME_SIZE + sample->stray_bytes,
+		.looks_framed = nr_ids && nr_ids <= 64 && bytes / nr_ids >= 32 &&
+				sample->stray_bytes <= size / 32,
+	};
 }
 
 /* Only the start of a long stream is parsed, and it must not lose to many scraps for that. */
@@ -91,7 +97,7 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 	struct etmf_guess guess, hint = {};
 	u64 parsed = 0, projected = 0, bad_packets = 0;
 
-	*verdict = (struct verdict){ .looks_framed = looks_framed(&sample, window.size) };
+	*verdict = judge_by_ids(&sample, window.size);
 	for (unsigned int id = 0; !err && id < ETMF_NR_TRACE_IDS; id++) {
 		if (etmf_is_stm(sample.streams[id])) {
 			verdict->has_sync = true;
@@ -151,7 +157,16 @@ static size_t list_candidates(struct candidate *candidates, struct etmf_bytes wi
 	return nr;
 }
 
-/* Sets @layout if the window has an A-sync, or if it is the first to look framed. */
+static bool is_better(const struct verdict *verdict, const struct verdict *best)
+{
+	if (best->has_sync)
+		return verdict->has_sync && verdict->score > best->score;
+	/* Frames read wrongly can leave what looks like an A-sync, with little after it. */
+	if (verdict->has_sync)
+		return !best->looks_framed || verdict->looks_framed || verdict->score >= 0;
+	return verdict->looks_framed && (!best->looks_framed || verdict->disorder < best->disorder);
+}
+
 static int try_window(struct etmf_raw_layout *layout, struct verdict *best,
 		      struct etmf_bytes window, const struct etmf_raw_facts *facts)
 {
@@ -161,16 +176,10 @@ static int try_window(struct etmf_raw_layout *layout, struct verdict *best,
 	for (size_t i = 0; i < nr && !best->convincing; i++) {
 		struct verdict verdict;
 		int err = judge(&verdict, candidates[i], window, facts);
-		bool better = verdict.looks_framed && !best->looks_framed && !best->has_sync;
 
 		if (err)
 			return err;
-		/* Frames read wrongly can leave what looks like an A-sync, with little after it. */
-		if (verdict.has_sync && !best->has_sync)
-			better = !best->looks_framed || verdict.looks_framed || verdict.score >= 0;
-		else if (verdict.has_sync)
-			better = verdict.score > best->score;
-		if (!better)
+		if (!is_better(&verdict, best))
 			continue;
 		*best = verdict;
 		layout->framing = candidates[i].framing;
@@ -208,6 +217,7 @@ int etmf_raw_layout__detect(struct etmf_raw_layout *layout, struct etmf_bytes du
 		if (err)
 			return err;
 		if (best.has_sync) {
+			layout->has_sync = true;
 			layout->sampled_at = at;
 			return 0;
 		}

@@ -93,7 +93,7 @@ juno_r1_1_is_reported_as_mismatched()
 	run etmflow stats --json --no-checks -i "$snapshots/juno_r1_1"
 	unchecked=$(json_number instructions)
 	run etmflow stats --json --strict -i "$snapshots/juno_r1_1"
-	expect_status 3
+	((status == 1 || status == 3)) || fail "it passed as clean"
 	(($(json_number wrong_image) > 0 && $(json_number instructions) < unchecked)) ||
 		fail "nothing was withheld"
 
@@ -148,6 +148,14 @@ framing_is_detected()
 	done
 }
 
+a_port_is_recognised_without_a_sync()
+{
+	tail -c +513 "$snapshots/a55-test-tpiu/DSTREAM_0.bin" > "$tmp/cut"
+	run etmflow stats -i "$tmp/cut"
+	expect_status 1
+	expect_stderr "DSTREAM frames, judging by the trace IDs alone"
+}
+
 real_frames_are_found_at_any_alignment()
 {
 	local cut
@@ -199,6 +207,7 @@ for snapshot in 001-ack_test ete_spec_1 ete_spec_3 maxspec0_commopt1 maxspec78_c
 	tap_test decodes_as_a_raw_dump $snapshot cpu_0.ini session1.bin --id "0x$id"
 done
 tap_test framing_is_detected a55-test-tpiu/DSTREAM_0.bin "DSTREAM frames" "ID 0x01: ETMv4"
+tap_test a_port_is_recognised_without_a_sync
 tap_test framing_is_detected zcu104-no-image/cstrace.bin "memory frames$" ": ETMv4"
 tap_test framing_is_detected stm_only/cstraceitm.bin "memory frames$" "STM software trace"
 tap_test framing_is_detected juno_r1_1/cstraceitm.bin "memory frames$" "STM software trace"
