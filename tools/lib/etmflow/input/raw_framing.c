@@ -8,6 +8,7 @@
 
 /* So many bytes do not parse by chance. */
 #define CONVINCING_BYTES 1024
+#define CONVINCING_SYNCS 16
 
 struct candidate {
 	enum etmf_framing framing;
@@ -22,12 +23,16 @@ struct verdict {
 	bool looks_framed;
 };
 
-static void deformat_all(struct etmf_deformatter *deformatter)
+/* Returns the number of barriers. */
+static size_t deformat_all(struct etmf_deformatter *deformatter)
 {
 	size_t budget = (deformatter->size / ETMF_FRAME_SIZE + 1) * ETMF_FRAME_SIZE;
+	enum etmf_deformat_stop stop;
+	size_t nr_barriers = 0;
 
-	while (etmf_deformatter__run(deformatter, budget) != ETMF_DEFORMAT_END)
-		;
+	while ((stop = etmf_deformatter__run(deformatter, budget)) != ETMF_DEFORMAT_END)
+		nr_barriers += stop == ETMF_DEFORMAT_BARRIER;
+	return nr_barriers;
 }
 
 int etmf_raw_sample__take(struct etmf_raw_sample *sample, enum etmf_framing framing, const u8 *data,
@@ -121,38 +126,55 @@ static int judge(struct verdict *verdict, struct candidate candidate, struct etm
 	return err;
 }
 
-/* Frames in memory have frame syncs only in fours, as barriers. */
-static bool has_port_syncs(struct etmf_bytes window)
+/* Counts runs of frame syncs, but not those in fours: frames in memory have them as barriers. */
+static size_t count_port_syncs(struct etmf_bytes window)
 {
 	const u8 *at = window.data, *end = at + window.size;
 	const u32 sync = ETMF_FRAME_SYNC;
+	size_t nr_runs = 0;
 
 	while ((at = memmem(at, end - at, &sync, sizeof(sync)))) {
 		unsigned int nr = 0;
 
 		for (; end - at >= 4 && load32(at) == sync; at += 4)
 			nr++;
-		if (nr % 4)
-			return true;
+		nr_runs += nr % 4 != 0;
 	}
-	return false;
+	return nr_runs;
+}
+
+/* How often a frame sync is out of step with the frames before it. */
+static size_t count_slips(enum etmf_framing framing, struct etmf_bytes window)
+{
+	struct etmf_deformatter deformatter;
+
+	etmf_deformatter__init(&deformatter, framing, window.data, window.size);
+	return deformat_all(&deformatter);
 }
 
 /* The likeliest first, since it wins a tie. */
 static size_t list_candidates(struct candidate *candidates, struct etmf_bytes window)
 {
-	bool from_port = has_port_syncs(window);
-	size_t nr = 0;
+	size_t nr = 0, nr_syncs = count_port_syncs(window);
 
-	if (from_port) {
-		candidates[nr++] = (struct candidate){ ETMF_FRAMING_PORT, 0 };
-		candidates[nr++] = (struct candidate){ ETMF_FRAMING_DSTREAM, 0 };
+	if (nr_syncs) {
+		size_t plain = count_slips(ETMF_FRAMING_PORT, window);
+		size_t dstream = count_slips(ETMF_FRAMING_DSTREAM, window);
+
+		candidates[nr++] = (struct candidate){ dstream < plain ? ETMF_FRAMING_DSTREAM :
+									 ETMF_FRAMING_PORT,
+						       0 };
+		if (dstream == plain)
+			candidates[nr++] = (struct candidate){ ETMF_FRAMING_DSTREAM, 0 };
+		/* Syncs that keep step are proof, even where a poor signal has spoilt the packets. */
+		if (nr_syncs >= CONVINCING_SYNCS && min_u64(plain, dstream) <= nr_syncs / 8)
+			return nr;
 	}
 	candidates[nr++] = (struct candidate){ ETMF_FRAMING_MEMORY, 0 };
 	candidates[nr++] = (struct candidate){ ETMF_FRAMING_NONE, 0 };
 	for (size_t start = 1; start < ETMF_FRAME_SIZE; start++)
 		candidates[nr++] = (struct candidate){ ETMF_FRAMING_MEMORY, start };
-	if (!from_port)
+	if (!nr_syncs)
 		candidates[nr++] = (struct candidate){ ETMF_FRAMING_PORT, 0 };
 	return nr;
 }

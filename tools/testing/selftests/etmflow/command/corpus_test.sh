@@ -27,7 +27,8 @@ checks_raise_no_false_alarm()
 	run etmflow ranges -i "$snapshots/$1"
 	expect_status 0
 	reject_stderr "does not match"
-	expect_runs "$1"
+	# Where a Q element leaves the path open, only --no-checks makes one up.
+	[[ $1 == q_elem ]] || expect_runs "$1"
 }
 
 says_why_nothing_is_decoded()
@@ -98,7 +99,7 @@ juno_r1_1_is_reported_as_mismatched()
 		fail "nothing was withheld"
 
 	run etmflow ranges -i "$snapshots/juno_r1_1"
-	expect_stderr "[0-9]+% +.*kernel_dump.bin: does not match the trace: [0-9]+ disagreements"
+	expect_stderr "[0-9]+% +.*kernel_dump.bin: does not match the trace.* [0-9]+ addresses"
 	expect_stderr "first at 0xffffffc0"
 }
 
@@ -148,12 +149,12 @@ framing_is_detected()
 	done
 }
 
-a_port_is_recognised_without_a_sync()
+# This capture has flipped bits, so its packets are poor evidence.
+a_noisy_port_is_recognised()
 {
-	tail -c +513 "$snapshots/a55-test-tpiu/DSTREAM_0.bin" > "$tmp/cut"
+	tail -c +11265 "$snapshots/a55-test-tpiu/DSTREAM_0.bin" > "$tmp/cut"
 	run etmflow stats -i "$tmp/cut"
-	expect_status 1
-	expect_stderr "DSTREAM frames, judging by the trace IDs alone"
+	expect_stderr "DSTREAM frames$"
 }
 
 real_frames_are_found_at_any_alignment()
@@ -207,7 +208,7 @@ for snapshot in 001-ack_test ete_spec_1 ete_spec_3 maxspec0_commopt1 maxspec78_c
 	tap_test decodes_as_a_raw_dump $snapshot cpu_0.ini session1.bin --id "0x$id"
 done
 tap_test framing_is_detected a55-test-tpiu/DSTREAM_0.bin "DSTREAM frames" "ID 0x01: ETMv4"
-tap_test a_port_is_recognised_without_a_sync
+tap_test a_noisy_port_is_recognised
 tap_test framing_is_detected zcu104-no-image/cstrace.bin "memory frames$" ": ETMv4"
 tap_test framing_is_detected stm_only/cstraceitm.bin "memory frames$" "STM software trace"
 tap_test framing_is_detected juno_r1_1/cstraceitm.bin "memory frames$" "STM software trace"

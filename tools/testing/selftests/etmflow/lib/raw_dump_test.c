@@ -135,7 +135,7 @@ TEST_F(raw, frames_with_no_sync_are_counted_under_their_id)
 	struct loop_result result =
 		loop_dump__decode(&self->dump, "output frames; repeat 300; bytes f7 95 01; end");
 
-	EXPECT_SAID("memory frames");
+	EXPECT_SAID("memory frames, judging by the trace IDs alone");
 	EXPECT_EQ(result.err, 0);
 	EXPECT_EQ(result.instructions, 0U);
 	EXPECT_EQ(result.stats.lost_bytes[ETMF_GAP_NO_SYNC], self->dump.trace.size);
