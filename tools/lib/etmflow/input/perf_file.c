@@ -222,6 +222,15 @@ static int finish_inflater(struct etmf_perf_file *file, u64 offset)
 	return drain_inflater(file, offset, true);
 }
 
+/* "perf record -o - 2>&1" puts perf's own report after its records. */
+static bool is_perf_report(const u8 *data, size_t size)
+{
+	static const char start[] = "[ perf record: ";
+
+	return size > strlen(start) && !memcmp(data, start, strlen(start)) &&
+	       !memchr(data, 0, size);
+}
+
 static int read_records(struct etmf_perf_file *file, size_t offset, size_t end, bool end_is_known)
 {
 	enum record_state state = RECORD_WHOLE;
@@ -246,7 +255,10 @@ static int read_records(struct etmf_perf_file *file, size_t offset, size_t end, 
 	}
 	if (err)
 		return err;
-	if (state == RECORD_BAD && end_is_known)
+	if (state != RECORD_WHOLE && is_perf_report(file->data + offset, end - offset))
+		etmf_note(file->logger, "%s ends with perf's messages: leave 2>&1 out of the pipe",
+			  file->path);
+	else if (state == RECORD_BAD && end_is_known)
 		warn_damage(
 			file,
 			" is damaged: there is no record at offset %#zx, so the last %zu bytes were not read",

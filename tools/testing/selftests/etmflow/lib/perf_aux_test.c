@@ -28,9 +28,12 @@ static struct etmf_unit first_unit(struct stage *stage, const char *script)
 
 TEST_F(aux, every_metadata_version_decodes)
 {
-	EXPECT_FLOW("perf target=100 version=0; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N", "1:2");
-	EXPECT_FLOW("perf target=100 version=1; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N", "1:2");
-	EXPECT_FLOW("perf target=100 version=2; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N", "1:2");
+	EXPECT_FLOW("perf target=100 version=0; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N",
+		    "1:2");
+	EXPECT_FLOW("perf target=100 version=1; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N",
+		    "1:2");
+	EXPECT_FLOW("perf target=100 version=2; unit etm4; unit etm4;" START "cpu 1;" RUN, "U:N",
+		    "1:2");
 }
 
 TEST_F(aux, surplus_parameters_are_skipped_and_missing_ones_tolerated)
@@ -43,7 +46,8 @@ TEST_F(aux, surplus_parameters_are_skipped_and_missing_ones_tolerated)
 TEST_F(aux, version_0_keeps_its_last_registers)
 {
 	struct etmf_unit unit = first_unit(
-		&self->stage, "perf raw version=0; unit ptm ETMCCER=0x34c01ac2 ETMIDR=0x411cf312; async");
+		&self->stage,
+		"perf raw version=0; unit ptm ETMCCER=0x34c01ac2 ETMIDR=0x411cf312; async");
 
 	EXPECT_EQ(ETMF_PROTOCOL_PTM, unit.protocol);
 	EXPECT_EQ(0x34c01ac2U, unit.regs[ETMF_ETMCCER]);
@@ -55,9 +59,11 @@ TEST_F(aux, version_0_keeps_its_last_registers)
 TEST_F(aux, registers_choose_the_protocol_and_not_the_magic)
 {
 	EXPECT_EQ(ETMF_PROTOCOL_ETM4,
-		  first_unit(&self->stage, "perf raw; unit ete TRCDEVARCH=0x47724a13; async").protocol);
+		  first_unit(&self->stage, "perf raw; unit ete TRCDEVARCH=0x47724a13; async")
+			  .protocol);
 	EXPECT_EQ(ETMF_PROTOCOL_ETE,
-		  first_unit(&self->stage, "perf raw; unit ete magic=0x4040404040404040; async").protocol);
+		  first_unit(&self->stage, "perf raw; unit ete magic=0x4040404040404040; async")
+			  .protocol);
 	EXPECT_EQ(ETMF_PROTOCOL_ETE,
 		  first_unit(&self->stage, "perf raw; unit ete TRCDEVARCH=0; async").protocol);
 }
@@ -99,8 +105,9 @@ TEST_F(aux, impossible_metadata_is_refused)
 
 TEST_F(aux, hw_ids_win_over_the_metadata)
 {
-	EXPECT_FLOW(PER_CPU "unit etm4 id=0x10 frame-id=0x12; unit etm4 id=0x12 frame-id=0x10;" START
-			    "cpu 0; hw-id;" RUN_A "aux time=10; cpu 1;" RUN_B "aux time=20; hw-id",
+	EXPECT_FLOW(PER_CPU
+		    "unit etm4 id=0x10 frame-id=0x12; unit etm4 id=0x12 frame-id=0x10;" START
+		    "cpu 0; hw-id;" RUN_A "aux time=10; cpu 1;" RUN_B "aux time=20; hw-id",
 		    "U:N", "0:2 1:3");
 	EXPECT_FLOW(PER_CPU "unit etm4 id=0x7f frame-id=0x21;" START "hw-id;" RUN, "N", "2");
 }
@@ -122,7 +129,8 @@ TEST_F(aux, sinks_reuse_the_ids_of_256_cpus)
 		stage__append(script, "unit etm4 id=%d;", 1 + cpu % 16);
 	stage__append(script, START);
 	for (int cpu = 0; cpu < 256; cpu++) {
-		stage__append(script, "cpu %d; hw-id sink=%d; itrace-start time=+1;" RUN "aux time=+1;",
+		stage__append(script,
+			      "cpu %d; hw-id sink=%d; itrace-start time=+1;" RUN "aux time=+1;",
 			      cpu, cpu / 16);
 		stage__append(expected, "%s%d", cpu ? " " : "", cpu);
 	}
@@ -131,9 +139,10 @@ TEST_F(aux, sinks_reuse_the_ids_of_256_cpus)
 
 TEST_F(aux, a_shared_sink_brings_other_cpus_trace)
 {
-	EXPECT_FLOW("perf; unit etm4 contextid; unit etm4 contextid;" START
-		    "cpu 0; hw-id sink=7; cpu 1; hw-id sink=7;" RUN_AT("0x1000", "id=100") "cpu 0; aux",
-		    "U:N", "1:2");
+	EXPECT_FLOW(
+		"perf; unit etm4 contextid; unit etm4 contextid;" START
+		"cpu 0; hw-id sink=7; cpu 1; hw-id sink=7;" RUN_AT("0x1000", "id=100") "cpu 0; aux",
+		"U:N", "1:2");
 }
 
 TEST_F(aux, a_queue_is_not_known_by_its_index)
@@ -159,9 +168,9 @@ TEST_F(aux, an_unexpected_id_is_counted)
 
 TEST_F(aux, decoding_restarts_at_each_aux_record)
 {
-	const char *flow = stage__play(&self->stage,
-				       "perf per-thread raw;" START RUN_A "bytes 9d 00; aux hold;" RUN_B "aux",
-				       "N");
+	const char *flow = stage__play(
+		&self->stage,
+		"perf per-thread raw;" START RUN_A "bytes 9d 00; aux hold;" RUN_B "aux", "N");
 
 	EXPECT_EQ('2', flow[0]);
 	EXPECT_EQ('3', flow[strlen(flow) - 1]);
@@ -185,7 +194,8 @@ TEST_F(aux, each_loss_flag_is_one_gap)
 
 TEST_F(aux, a_full_sink_of_frames_loses_its_oldest_trace)
 {
-	EXPECT_FLOW("perf per-thread;" START RUN_A "aux;" RUN_B "aux truncated", "N", "2 [truncated] 3");
+	EXPECT_FLOW("perf per-thread;" START RUN_A "aux;" RUN_B "aux truncated", "N",
+		    "2 [truncated] 3");
 }
 
 TEST_F(aux, trace_that_was_never_saved_is_counted)
@@ -214,8 +224,10 @@ TEST_F(aux, an_aux_record_may_span_payloads)
 
 	stage__run_script(RUN_B, &trace);
 	for (size_t i = 0; i < trace.size; i++)
-		stage__append(script, "bytes %02x;%s", trace.data[i], i == 12 ? "aux no-record;" : "");
-	stage__append(script, "aux no-record; aux-record offset=0 size=%zu flags=0x100", trace.size);
+		stage__append(script, "bytes %02x;%s", trace.data[i],
+			      i == 12 ? "aux no-record;" : "");
+	stage__append(script, "aux no-record; aux-record offset=0 size=%zu flags=0x100",
+		      trace.size);
 	gen_bytes__release(&trace);
 	EXPECT_FLOW(script, "N", "3");
 }
@@ -223,7 +235,8 @@ TEST_F(aux, an_aux_record_may_span_payloads)
 TEST_F(aux, overlapping_snapshots_are_decoded_once)
 {
 	EXPECT_FLOW("perf per-thread snapshot;" START RUN_A "aux overwrite;" RUN_B
-		    "aux overwrite hold; auxtrace from=0;" RUN_C "aux overwrite hold; auxtrace from=0",
+		    "aux overwrite hold; auxtrace from=0;" RUN_C
+		    "aux overwrite hold; auxtrace from=0",
 		    "N", "2 3 4");
 }
 

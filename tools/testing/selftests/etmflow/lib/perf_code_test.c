@@ -38,14 +38,14 @@ static const struct etmf_image *image_at(struct stage *stage, struct etmf_sessio
 	return found.image;
 }
 
-#define EXPECT_PROBLEM(address, text)                                                          \
-	do {                                                                                   \
-		struct etmf_session *session;                                                  \
-		const struct etmf_image *image =                                               \
-			image_at(&self->stage, &session, "perf.data", address);                \
-                                                                                               \
-		EXPECT_STREQ(text, image && image->problem ? image->problem : "no problem");   \
-		etmf_session__close(session);                                                  \
+#define EXPECT_PROBLEM(address, text)                                                        \
+	do {                                                                                 \
+		struct etmf_session *session;                                                \
+		const struct etmf_image *image =                                             \
+			image_at(&self->stage, &session, "perf.data", address);              \
+                                                                                             \
+		EXPECT_STREQ(text, image && image->problem ? image->problem : "no problem"); \
+		etmf_session__close(session);                                                \
 	} while (0)
 
 TEST_F(code, the_recorded_path_is_used_without_a_symfs)
@@ -74,8 +74,8 @@ TEST_F(code, the_build_id_cache_beats_another_build_at_the_path)
 
 TEST_F(code, a_flat_folder_is_searched_by_a_padded_build_id)
 {
-	EXPECT_FLOW(THREAD "build-id /system/lib64/libx.so " ID_OF("cc") "00000000;"
-		    MAP("/system/lib64/libx.so") RUN,
+	EXPECT_FLOW(THREAD "build-id /system/lib64/libx.so " ID_OF("cc") "00000000;" MAP(
+			    "/system/lib64/libx.so") RUN,
 		    "F:N", "/system/lib64/libx.so:4");
 }
 
@@ -89,8 +89,8 @@ TEST_F(code, another_build_is_not_used_unless_forced)
 
 TEST_F(code, one_path_may_have_two_build_ids)
 {
-	EXPECT_FLOW(THREAD MAP_AT("/x", "0x1000") " build-id=" ID_OF("aa") ";"
-		    MAP_AT("/x", "0x2000") " build-id=" ID_OF("bb") ";" RUN RUN_AT("0x2000", ""),
+	EXPECT_FLOW(THREAD MAP_AT("/x", "0x1000") " build-id=" ID_OF("aa") ";" MAP_AT(
+			    "/x", "0x2000") " build-id=" ID_OF("bb") ";" RUN RUN_AT("0x2000", ""),
 		    "N", "2 3");
 }
 
@@ -172,9 +172,12 @@ TEST_F(code, vmlinux_is_moved_as_kaslr_moved_it)
 		    "100:1:[kernel.kallsyms]:6 100:0:/a:2");
 	/* As simpleperf writes it; as kptr_restrict leaves it; and with no record at all. */
 	EXPECT_FLOW("perf per-thread kernel; mmap [kernel.kallsyms]_stext kernel old start=" MOVED
-		    ";" IN_KERNEL(MOVED), "N", "6");
-	EXPECT_FLOW("perf per-thread kernel; mmap [kernel.kallsyms] kernel start=0 size=0xffffffffffffffff;"
-		    IN_KERNEL("0xffff800080000000"), "N", "6");
+		    ";" IN_KERNEL(MOVED),
+		    "N", "6");
+	EXPECT_FLOW(
+		"perf per-thread kernel; mmap [kernel.kallsyms] kernel start=0 size=0xffffffffffffffff;" IN_KERNEL(
+			"0xffff800080000000"),
+		"N", "6");
 	EXPECT_FLOW("perf per-thread kernel;" IN_KERNEL("0xffff800080000000"), "N", "6");
 }
 
@@ -183,8 +186,8 @@ TEST_F(code, vmlinux_is_found_by_its_release_and_checked)
 	EXPECT_FLOW(KERNEL IN_KERNEL(MOVED), "N", "[missing_image]");
 	stage__write_elf("root/usr/lib/debug/boot/vmlinux-6.12.0", vmlinux);
 	EXPECT_FLOW(KERNEL IN_KERNEL(MOVED), "N", "6");
-	EXPECT_FLOW(KERNEL "build-id [kernel.kallsyms] " ID_OF("dd") " kernel;" IN_KERNEL(MOVED), "N",
-		    "[wrong_image]");
+	EXPECT_FLOW(KERNEL "build-id [kernel.kallsyms] " ID_OF("dd") " kernel;" IN_KERNEL(MOVED),
+		    "N", "[wrong_image]");
 }
 
 TEST_F(code, a_useless_vmlinux_is_an_error)
@@ -204,7 +207,7 @@ TEST_F(code, el1_is_a_guest_under_a_kernel_at_el2)
 }
 
 /* One segment holds the module and then the kernel, 3 and 4 instructions long. */
-#define KCORE_MAPS                                                                      \
+#define KCORE_MAPS                                                                       \
 	"perf per-thread kernel; mmap [kernel.kallsyms]_text kernel start=" MOVED "+12 " \
 	"offset=" MOVED "+12; mmap /lib/m.ko kernel start=" MOVED " size=12;"
 
@@ -213,9 +216,10 @@ static void write_kcore(void)
 	struct gen_bytes bytes = { 0 };
 	uint32_t branch = STAGE_BRANCH;
 
-	stage__write_elf("in/kcore_dir/kcore", (struct stage_elf){ .instructions = 7,
-								   .address = strtoull(MOVED, NULL, 0),
-								   .type = ET_CORE });
+	stage__write_elf("in/kcore_dir/kcore",
+			 (struct stage_elf){ .instructions = 7,
+					     .address = strtoull(MOVED, NULL, 0),
+					     .type = ET_CORE });
 	gen_bytes__read(&bytes, "in/kcore_dir/kcore");
 	memcpy(bytes.data + STAGE_CODE_OFFSET + 8, &branch, sizeof(branch));
 	stage__write("in/kcore_dir/kcore", &bytes);
@@ -254,29 +258,34 @@ TEST_F(code, an_unrelocated_module_is_never_followed)
 {
 	stage__write_elf("root/lib/m.ko", (struct stage_elf){ .instructions = 2, .type = ET_REL });
 	EXPECT_FLOW(KERNEL MODULE_MAP IN_KERNEL(MODULE), "N", "[missing_image]");
-	EXPECT_PROBLEM(strtoull(MODULE, NULL, 0), "a module's file does not hold its branch targets");
+	EXPECT_PROBLEM(strtoull(MODULE, NULL, 0),
+		       "a module's file does not hold its branch targets");
 }
 
-#define POKE(offset, old, new) "text-poke " MOVED "+" offset " u32:" old " u32:" new "; itrace-start;"
+#define POKE(offset, old, new) \
+	"text-poke " MOVED "+" offset " u32:" old " u32:" new "; itrace-start;"
 
 TEST_F(code, poked_text_has_its_old_bytes_before_and_its_new_bytes_after)
 {
 	stage__write_elf("root/vmlinux", vmlinux);
 	/* The file has a NOP where the recording began and ended with a branch. */
-	EXPECT_FLOW(KERNEL "itrace-start;" IN_KERNEL(MOVED) "aux;"
-		    POKE("0", "0xd61f0000", "0xd503201f") IN_KERNEL(MOVED) "aux;"
-		    POKE("0", "0xd503201f", "0xd61f0000") IN_KERNEL(MOVED),
-		    "F:N", "[kernel.kallsyms]:1 [kernel.kallsyms]:1 [kernel.kallsyms]:5 [kernel.kallsyms]:1");
+	EXPECT_FLOW(
+		KERNEL "itrace-start;" IN_KERNEL(MOVED) "aux;" POKE("0", "0xd61f0000", "0xd503201f")
+			IN_KERNEL(MOVED) "aux;" POKE("0", "0xd503201f", "0xd61f0000")
+				IN_KERNEL(MOVED),
+		"F:N",
+		"[kernel.kallsyms]:1 [kernel.kallsyms]:1 [kernel.kallsyms]:5 [kernel.kallsyms]:1");
 }
 
-#define JIT_PROCESS                                                                 \
-	"perf target=100;" MAP("/a") "mmap /tmp/jit-100.dump start=0x9000;"          \
-	"mmap //anon start=0x20000 time=5; mmap //anon start=0x20000 size=0x100 time=15;"
+#define JIT_PROCESS                                          \
+	"perf target=100;" MAP(                              \
+		"/a") "mmap /tmp/jit-100.dump start=0x9000;" \
+		      "mmap //anon start=0x20000 time=5; mmap //anon start=0x20000 size=0x100 time=15;"
 #define THROUGH_JIT "sync 0x1000;" PASS("0x20000") PASS("0x1000") PASS("0x1000")
 #define JIT_HEADER "bytes u32:0x4a695444 u32:1 u32:40 u32:183 u32:0 u32:100 u64:0 u64:0;"
-#define JIT_LOAD(time, index, first)                                                         \
-	"bytes u32:0 u32:66 u64:" time " u32:100 u32:100 u64:0x20000 u64:0x20000 u64:8 u64:" \
-	index " str:f u32:" first " u32:0xd61f0000;"
+#define JIT_LOAD(time, index, first)                                                               \
+	"bytes u32:0 u32:66 u64:" time " u32:100 u32:100 u64:0x20000 u64:0x20000 u64:8 u64:" index \
+	" str:f u32:" first " u32:0xd61f0000;"
 
 TEST_F(code, anonymous_code_is_a_gap_without_a_jitdump)
 {
@@ -286,20 +295,25 @@ TEST_F(code, anonymous_code_is_a_gap_without_a_jitdump)
 
 TEST_F(code, a_jitdump_gives_each_function_from_its_time_on)
 {
-	stage__write_script("root/tmp/jit-100.dump",
-			    JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") JIT_LOAD("40", "2", "0xd61f0000")
-			    "bytes u32:1 u32:64 u64:70 u32:100 u32:100 u64:0x20000 u64:0x30000 "
-			    "u64:0x20000 u64:8 u64:1");
-	EXPECT_FLOW(JIT_PROCESS "itrace-start time=20;" THROUGH_JIT "aux time=30; itrace-start time=50;"
-		    RUN_AT("0x20000", "") "aux time=60; itrace-start time=80;" RUN_AT("0x20000", ""),
-		    "F:N", "/a:2 /tmp/jit-100.dump:2 /a:2 /tmp/jit-100.dump:1 /tmp/jit-100.dump:2");
+	stage__write_script(
+		"root/tmp/jit-100.dump",
+		JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") JIT_LOAD(
+			"40", "2",
+			"0xd61f0000") "bytes u32:1 u32:64 u64:70 u32:100 u32:100 u64:0x20000 u64:0x30000 "
+				      "u64:0x20000 u64:8 u64:1");
+	EXPECT_FLOW(
+		JIT_PROCESS
+		"itrace-start time=20;" THROUGH_JIT "aux time=30; itrace-start time=50;" RUN_AT(
+			"0x20000", "") "aux time=60; itrace-start time=80;" RUN_AT("0x20000", ""),
+		"F:N", "/a:2 /tmp/jit-100.dump:2 /a:2 /tmp/jit-100.dump:1 /tmp/jit-100.dump:2");
 	EXPECT_STREQ("", self->stage.messages);
 }
 
 TEST_F(code, a_cut_jitdump_gives_its_whole_functions)
 {
-	stage__write_script("root/jit-100.dump",
-			    JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") "bytes u32:0 u32:66 u64:40");
+	stage__write_script(
+		"root/jit-100.dump",
+		JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") "bytes u32:0 u32:66 u64:40");
 	EXPECT_FLOW(JIT_PROCESS "itrace-start time=20;" THROUGH_JIT, "N", "2 2 2");
 	EXPECT_MESSAGE("jit-100.dump is cut short");
 }

@@ -9,9 +9,9 @@
 
 STAGE_FIXTURE(file);
 
-#define BODY                                                                                  \
-	"comm demo exec; build-id /x " ID_OF("aa") ";" MAP("/x") MAP_AT("/b", "0x2000") ";" RUN \
-	"aux; round;" RUN_AT("0x2000", "") "aux; round;"
+#define BODY                                                     \
+	"comm demo exec; build-id /x " ID_OF("aa") ";" MAP("/x") \
+		MAP_AT("/b", "0x2000") ";" RUN "aux; round;" RUN_AT("0x2000", "") "aux; round;"
 /* With no build id, which a cut file loses. */
 #define PLAIN "comm demo exec;" MAP("/a") RUN "aux;" RUN "aux;" RUN "aux;"
 #define DATA_OFFSET 40
@@ -33,7 +33,8 @@ static void compress_to(const char *path, const struct gen_bytes *plain, size_t 
 	struct gen_bytes packed = { 0 };
 	size_t room = 60000;
 
-	packed.size = *size = ZSTD_compress(gen_bytes__extend(&packed, room), room, plain->data, plain->size, 1);
+	packed.size = *size =
+		ZSTD_compress(gen_bytes__extend(&packed, room), room, plain->data, plain->size, 1);
 	stage__write(path, &packed);
 	gen_bytes__release(&packed);
 }
@@ -60,7 +61,8 @@ TEST_F(file, the_padded_form_of_compression_is_read)
 				      .size = load64(bytes.data + DATA_SIZE) };
 	compress_to("packed", &records, &size);
 	gen_bytes__release(&bytes);
-	stage__append(script, "perf per-thread no-metadata; record 83 u64:%zu file:packed zeros:7", size);
+	stage__append(script, "perf per-thread no-metadata; record 83 u64:%zu file:packed zeros:7",
+		      size);
 	EXPECT_FLOW(script, "C:N", "demo:2 demo:2 demo:2");
 	EXPECT_STREQ("", self->stage.messages);
 }
@@ -73,10 +75,12 @@ TEST_F(file, simpleperf_compresses_trace_by_itself)
 
 	stage__run_script(RUN, &trace);
 	compress_to("packed", &trace, &size);
-	stage__append(script,
-		      "perf per-thread zstd;" MAP("/b") "aux-record offset=0 size=%zu flags=0x100; round;"
-		      "insert u32:71 u16:0 u16:48 u64:%zu zeros:20 u32:100 u32:0xffffffff u32:0 file:packed",
-		      trace.size, size);
+	stage__append(
+		script,
+		"perf per-thread zstd;" MAP(
+			"/b") "aux-record offset=0 size=%zu flags=0x100; round;"
+			      "insert u32:71 u16:0 u16:48 u64:%zu zeros:20 u32:100 u32:0xffffffff u32:0 file:packed",
+		trace.size, size);
 	gen_bytes__release(&trace);
 	EXPECT_FLOW(script, "N", "3");
 	EXPECT_STREQ("", self->stage.messages);
@@ -93,9 +97,10 @@ TEST_F(file, simpleperfs_own_records_are_skipped_and_its_first_mappings_read)
 	bytes.data[FEATURE_BITS + 134 / 8] = BIT(134 % 8);
 	gen_bytes__number(&bytes, table + 16, 8);
 	gen_bytes__number(&bytes, 64, 8);
-	stage__run_script("bytes u32:1 u16:2 u16:64 u32:100 u32:100 u64:0x1000 u64:0x1000 u64:0x1000 "
-			  "str:/c zeros:21",
-			  &bytes);
+	stage__run_script(
+		"bytes u32:1 u16:2 u16:64 u32:100 u32:100 u64:0x1000 u64:0x1000 u64:0x1000 "
+		"str:/c zeros:21",
+		&bytes);
 	EXPECT_DECODED(stage__play_bytes(&self->stage, &bytes, "F:N"), "/c:4");
 	gen_bytes__release(&bytes);
 }
@@ -173,6 +178,18 @@ TEST_F(file, an_impossible_record_ends_the_reading_with_a_warning)
 	EXPECT_MESSAGE("is damaged: there is no record at offset");
 }
 
+TEST_F(file, perfs_messages_after_a_pipe_are_no_damage)
+{
+	static const char text[] = "[ perf record: Woken up 1 times to write data ]\n";
+	struct gen_bytes bytes = { 0 };
+
+	stage__run_script("perf per-thread pipe;" PLAIN, &bytes);
+	gen_bytes__put(&bytes, text, strlen(text));
+	EXPECT_DECODED(stage__play_bytes(&self->stage, &bytes, "N"), "2 2 2");
+	EXPECT_MESSAGE("note: perf.data ends with perf's messages");
+	gen_bytes__release(&bytes);
+}
+
 TEST_F(file, damaged_compression_is_a_warning)
 {
 	EXPECT_FLOW("perf per-thread;" MAP("/a") RUN "aux; record 81 str:rubbish", "N", "2");
@@ -183,7 +200,8 @@ TEST_F(file, no_changed_byte_is_fatal_in_silence)
 {
 	struct gen_bytes bytes = { 0 };
 
-	stage__run_script("perf target=100; hw-id; time-conv; fork tid=101; switch in;" BODY, &bytes);
+	stage__run_script("perf target=100; hw-id; time-conv; fork tid=101; switch in;" BODY,
+			  &bytes);
 	for (size_t i = 8; i < bytes.size; i++) {
 		bytes.data[i] ^= 0xa5;
 		stage__play_bytes(&self->stage, &bytes, "N");
@@ -196,7 +214,8 @@ TEST_F(file, no_changed_byte_is_fatal_in_silence)
 
 TEST_F(file, a_payload_past_the_limit_is_refused)
 {
-	EXPECT_REFUSAL("perf; insert u32:71 u16:0 u16:48 u64:0x20000000000 zeros:32", "limit of 1 TiB");
+	EXPECT_REFUSAL("perf; insert u32:71 u16:0 u16:48 u64:0x20000000000 zeros:32",
+		       "limit of 1 TiB");
 }
 
 TEST_F(file, decompression_past_the_limit_is_refused)
@@ -204,12 +223,14 @@ TEST_F(file, decompression_past_the_limit_is_refused)
 	/* A zstd frame's header, then blocks of 128 KiB of the byte 0x40, which pass for records. */
 	struct gen_bytes frame = { 0 };
 
-	stage__run_script("bytes 28 b5 2f fd 00 38; bytes 80 00 00 u32:32769 u16:0x7fff u16:0 zeros:8;"
-			  "repeat 1000; bytes 02 00 10 40; end",
-			  &frame);
+	stage__run_script(
+		"bytes 28 b5 2f fd 00 38; bytes 80 00 00 u32:32769 u16:0x7fff u16:0 zeros:8;"
+		"repeat 1000; bytes 02 00 10 40; end",
+		&frame);
 	stage__write("packed", &frame);
 	gen_bytes__release(&frame);
-	EXPECT_REFUSAL("perf; record 81 file:packed", "decompresses to more than the limit of 64 MiB");
+	EXPECT_REFUSAL("perf; record 81 file:packed",
+		       "decompresses to more than the limit of 64 MiB");
 }
 
 /* Returns false if the shared captures are absent. */
@@ -217,7 +238,8 @@ static bool find_shared(const char *pattern, glob_t *found)
 {
 	char path[4096];
 
-	snprintf(path, sizeof(path), "%s/corpus/%s", getenv("ETMF_SHARED") ?: "/nonexistent", pattern);
+	snprintf(path, sizeof(path), "%s/corpus/%s", getenv("ETMF_SHARED") ?: "/nonexistent",
+		 pattern);
 	return !glob(path, 0, NULL, found);
 }
 

@@ -11,7 +11,8 @@ static struct etmf_image images[2];
 static const u8 trace[64] = { [0 ... 63] = 0xf7 };
 
 /* A file's name is the digit of its image. */
-static int map_file(void *context, const struct etmf_mapped_file *file, struct etmf_mapping *mapping)
+static int map_file(void *context, const struct etmf_mapped_file *file,
+		    struct etmf_mapping *mapping)
 {
 	*(int *)context += 1;
 	mapping->image = &images[file->name[0] - '0'];
@@ -96,12 +97,15 @@ TEST_F(recording, a_fragment_waits_for_its_record_and_its_payload)
 {
 	const struct etmf_fragment *second;
 
-	ASSERT_EQ(0, add_aux(self->recording, 10, 0, 16) ?: etmf_recording__commit(self->recording, false));
+	ASSERT_EQ(0, add_aux(self->recording, 10, 0, 16) ?:
+			     etmf_recording__commit(self->recording, false));
 	EXPECT_EQ(0U, nr_fragments(&self->capture));
-	ASSERT_EQ(0, add_payload(self->recording, 0, 48) ?: etmf_recording__commit(self->recording, false));
+	ASSERT_EQ(0, add_payload(self->recording, 0, 48) ?:
+			     etmf_recording__commit(self->recording, false));
 	EXPECT_EQ(1U, nr_fragments(&self->capture));
-	ASSERT_EQ(0, add_aux(self->recording, 20, 16, 32) ?: add_aux(self->recording, 30, 48, 16) ?:
-		     etmf_recording__commit(self->recording, false));
+	ASSERT_EQ(0, add_aux(self->recording, 20, 16, 32)	  ?:
+			     add_aux(self->recording, 30, 48, 16) ?:
+			     etmf_recording__commit(self->recording, false));
 	ASSERT_EQ(2U, nr_fragments(&self->capture));
 	second = &self->capture.buffers.at[0]->fragments.at[1];
 	EXPECT_TRUE(second->data == trace + 16);
@@ -118,9 +122,11 @@ TEST_F(recording, only_a_change_of_code_ends_an_epoch)
 {
 	struct etmf_place early, late;
 
-	ASSERT_EQ(0, add_mmap(self->recording, 10, 0x1000, '0') ?: add_mmap(self->recording, 20, 0x2000, '1') ?:
-		     add_mmap(self->recording, 30, 0x1000, '0') ?: add_mmap(self->recording, 40, 0x1000, '1') ?:
-		     etmf_recording__commit(self->recording, true));
+	ASSERT_EQ(0, add_mmap(self->recording, 10, 0x1000, '0')		?:
+			     add_mmap(self->recording, 20, 0x2000, '1') ?:
+			     add_mmap(self->recording, 30, 0x1000, '0') ?:
+			     add_mmap(self->recording, 40, 0x1000, '1') ?:
+			     etmf_recording__commit(self->recording, true));
 	EXPECT_EQ(0, self->files_mapped);
 	early = locate(&self->capture, 0);
 	late = locate(&self->capture, 40);
@@ -137,9 +143,11 @@ TEST_F(recording, a_space_that_was_handed_out_never_changes)
 {
 	struct etmf_place before, after;
 
-	ASSERT_EQ(0, add_mmap(self->recording, 10, 0x1000, '0') ?: etmf_recording__commit(self->recording, false));
+	ASSERT_EQ(0, add_mmap(self->recording, 10, 0x1000, '0') ?:
+			     etmf_recording__commit(self->recording, false));
 	before = locate(&self->capture, 10);
-	ASSERT_EQ(0, add_mmap(self->recording, 20, 0x2000, '1') ?: etmf_recording__commit(self->recording, false));
+	ASSERT_EQ(0, add_mmap(self->recording, 20, 0x2000, '1') ?:
+			     etmf_recording__commit(self->recording, false));
 	after = locate(&self->capture, 20);
 	EXPECT_TRUE(image_at(&before, 0x2000) == NULL);
 	EXPECT_TRUE(image_at(&after, 0x2000) == &images[1]);

@@ -38,6 +38,8 @@ void stage__write(const char *path, const struct gen_bytes *bytes)
 		if (mkdir(folder, 0700) && errno != EEXIST)
 			err(1, "%s", folder);
 	}
+	/* Some file systems flush a file that is written over, which is slow. */
+	unlink(path);
 	if (gen_bytes__write(bytes, path))
 		errx(1, "cannot write %s", path);
 }

@@ -75,26 +75,26 @@ const char *stage__play_bytes(struct stage *stage, const struct gen_bytes *bytes
 	snprintf((script) + strlen(script), sizeof(script) - strlen(script), __VA_ARGS__)
 
 /* For suites whose fixture is a struct with the field "stage". */
-#define STAGE_FIXTURE(name)                   \
-	FIXTURE(name)                         \
-	{                                     \
-		struct stage stage;           \
-	};                                    \
-	FIXTURE_SETUP(name)                   \
-	{                                     \
-		stage__enter(&self->stage);   \
-	}                                     \
-	FIXTURE_TEARDOWN(name)                \
-	{                                     \
-		stage__leave(&self->stage);   \
-	}                                     \
+#define STAGE_FIXTURE(name)                 \
+	FIXTURE(name)                       \
+	{                                   \
+		struct stage stage;         \
+	};                                  \
+	FIXTURE_SETUP(name)                 \
+	{                                   \
+		stage__enter(&self->stage); \
+	}                                   \
+	FIXTURE_TEARDOWN(name)              \
+	{                                   \
+		stage__leave(&self->stage); \
+	}                                   \
 	struct stage
 
-#define EXPECT_DECODED(flow, expected)                                \
-	do {                                                          \
-		const char *got = (flow);                             \
-		EXPECT_STREQ(expected, got)                           \
-		TH_LOG("messages: %s", self->stage.messages);         \
+#define EXPECT_DECODED(flow, expected)                        \
+	do {                                                  \
+		const char *got = (flow);                     \
+		EXPECT_STREQ(expected, got)                   \
+		TH_LOG("messages: %s", self->stage.messages); \
 	} while (0)
 #define EXPECT_FLOW(script, format, expected) \
 	EXPECT_DECODED(stage__play(&self->stage, script, format), expected)
