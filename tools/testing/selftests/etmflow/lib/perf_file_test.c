@@ -9,11 +9,14 @@
 
 STAGE_FIXTURE(file);
 
-#define BODY                                                     \
-	"comm demo exec; build-id /x " ID_OF("aa") ";" MAP("/x") \
-		MAP_AT("/b", "0x2000") ";" RUN "aux; round;" RUN_AT("0x2000", "") "aux; round;"
+#define BODY                                                                       \
+	"comm demo exec; build-id /x " ID_AA                                       \
+	"; map /x 0x1000; map /b 0x2000; run 0x1000; aux; round; run 0x2000; aux;" \
+	"round;"
 /* With no build id, which a cut file loses. */
-#define PLAIN "comm demo exec;" MAP("/a") RUN "aux;" RUN "aux;" RUN "aux;"
+#define PLAIN                                                              \
+	"comm demo exec; map /a 0x1000; run 0x1000; aux; run 0x1000; aux;" \
+	"run 0x1000; aux;"
 #define DATA_OFFSET 40
 #define DATA_SIZE 48
 #define FEATURE_BITS 72
@@ -73,13 +76,13 @@ TEST_F(file, simpleperf_compresses_trace_by_itself)
 	char script[256] = "";
 	size_t size;
 
-	stage__run_script(RUN, &trace);
+	stage__run_script("run 0x1000;", &trace);
 	compress_to("packed", &trace, &size);
 	stage__append(
 		script,
-		"perf per-thread zstd;" MAP(
-			"/b") "aux-record offset=0 size=%zu flags=0x100; round;"
-			      "insert u32:71 u16:0 u16:48 u64:%zu zeros:20 u32:100 u32:0xffffffff u32:0 file:packed",
+		"perf per-thread zstd; map /b 0x1000;"
+		"aux-record offset=0 size=%zu flags=0x100; round;"
+		"insert u32:71 u16:0 u16:48 u64:%zu zeros:20 u32:100 u32:0xffffffff u32:0 file:packed",
 		trace.size, size);
 	gen_bytes__release(&trace);
 	EXPECT_FLOW(script, "N", "3");
@@ -91,15 +94,15 @@ TEST_F(file, simpleperfs_own_records_are_skipped_and_its_first_mappings_read)
 	struct gen_bytes bytes = { 0 };
 	size_t table;
 
-	stage__run_script("perf per-thread; insert u32:32769 u16:1 u16:8 zeros:65536;" RUN, &bytes);
+	stage__run_script("perf per-thread; insert u32:32769 u16:1 u16:8 zeros:65536; run 0x1000;",
+			  &bytes);
 	bytes.size = table = end_of_records(&bytes);
 	memset(bytes.data + FEATURE_BITS, 0, 32);
 	bytes.data[FEATURE_BITS + 134 / 8] = BIT(134 % 8);
 	gen_bytes__number(&bytes, table + 16, 8);
 	gen_bytes__number(&bytes, 64, 8);
 	stage__run_script(
-		"bytes u32:1 u16:2 u16:64 u32:100 u32:100 u64:0x1000 u64:0x1000 u64:0x1000 "
-		"str:/c zeros:21",
+		"bytes u32:1 u16:2 u16:64 u32:100 u32:100 u64:0x1000 u64:0x1000 u64:0x1000 str:/c zeros:21",
 		&bytes);
 	EXPECT_DECODED(stage__play_bytes(&self->stage, &bytes, "F:N"), "/c:4");
 	gen_bytes__release(&bytes);
@@ -164,7 +167,8 @@ TEST_F(file, the_rest_of_a_cut_payload_is_counted)
 {
 	struct gen_bytes bytes = { 0 };
 
-	stage__run_script("perf per-thread pipe;" MAP("/a") RUN "frames zeros:160; aux", &bytes);
+	stage__run_script("perf per-thread pipe; map /a 0x1000; run 0x1000; frames zeros:160; aux",
+			  &bytes);
 	bytes.size -= 96;
 	EXPECT_DECODED(stage__play_bytes(&self->stage, &bytes, "N"), "2 [truncated]");
 	EXPECT_EQ(96U, self->stage.stats.lost_bytes[ETMF_GAP_TRUNCATED]);
@@ -174,7 +178,9 @@ TEST_F(file, the_rest_of_a_cut_payload_is_counted)
 
 TEST_F(file, an_impossible_record_ends_the_reading_with_a_warning)
 {
-	EXPECT_FLOW("perf per-thread;" MAP("/a") RUN "aux; insert u32:3 u32:0;" RUN, "N", "2");
+	EXPECT_FLOW("perf per-thread; map /a 0x1000; run 0x1000; aux; insert u32:3 u32:0;"
+		    "run 0x1000;",
+		    "N", "2");
 	EXPECT_MESSAGE("is damaged: there is no record at offset");
 }
 
@@ -192,7 +198,8 @@ TEST_F(file, perfs_messages_after_a_pipe_are_no_damage)
 
 TEST_F(file, damaged_compression_is_a_warning)
 {
-	EXPECT_FLOW("perf per-thread;" MAP("/a") RUN "aux; record 81 str:rubbish", "N", "2");
+	EXPECT_FLOW("perf per-thread; map /a 0x1000; run 0x1000; aux; record 81 str:rubbish", "N",
+		    "2");
 	EXPECT_MESSAGE("compressed records from offset");
 }
 
@@ -223,10 +230,10 @@ TEST_F(file, decompression_past_the_limit_is_refused)
 	/* A zstd frame's header, then blocks of 128 KiB of the byte 0x40, which pass for records. */
 	struct gen_bytes frame = { 0 };
 
-	stage__run_script(
-		"bytes 28 b5 2f fd 00 38; bytes 80 00 00 u32:32769 u16:0x7fff u16:0 zeros:8;"
-		"repeat 1000; bytes 02 00 10 40; end",
-		&frame);
+	stage__run_script("bytes 28 b5 2f fd 00 38;"
+			  "bytes 80 00 00 u32:32769 u16:0x7fff u16:0 zeros:8; repeat 1000;"
+			  "bytes 02 00 10 40; end",
+			  &frame);
 	stage__write("packed", &frame);
 	gen_bytes__release(&frame);
 	EXPECT_REFUSAL("perf; record 81 file:packed",

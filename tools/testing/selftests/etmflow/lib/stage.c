@@ -44,12 +44,6 @@ void stage__write(const char *path, const struct gen_bytes *bytes)
 		errx(1, "cannot write %s", path);
 }
 
-void stage__put_code(struct gen_bytes *bytes, unsigned int instructions)
-{
-	for (unsigned int i = 1; i <= instructions; i++)
-		gen_bytes__number(bytes, i < instructions ? STAGE_NOP : STAGE_BRANCH, 4);
-}
-
 static void describe_sections(struct elf_head *head, const struct stage_elf *elf)
 {
 	const Elf64_Phdr *code = &head->segments[0];
@@ -109,17 +103,44 @@ void stage__write_elf(const char *path, struct stage_elf elf)
 	memcpy(head->note.name, "GNU", sizeof("GNU"));
 	memset(head->note.id, elf.build_id, BUILD_ID_SIZE);
 	describe_sections(head, &elf);
-	stage__put_code(&bytes, elf.instructions);
+	for (unsigned int i = 1; i < elf.instructions; i++)
+		gen_bytes__number(&bytes, STAGE_NOP, 4);
+	gen_bytes__number(&bytes, elf.last ?: STAGE_BRANCH, 4);
 	stage__write(path, &bytes);
 	gen_bytes__release(&bytes);
 }
 
+static void expand_statement(FILE *out, const char *statement)
+{
+	char first[128];
+	int used;
+
+	if (sscanf(statement, " map %127s %n", first, &used) == 1)
+		fprintf(out, "mmap %s size=0x1000 offset=0x1000 start=%s;", first,
+			statement + used);
+	else if (sscanf(statement, " jump %127s", first) == 1)
+		fprintf(out, "atoms E; address %s;", first);
+	else if (sscanf(statement, " run %127s%n", first, &used) == 1)
+		fprintf(out, "sync %s %s; atoms E; address %s;", first, statement + used, first);
+	else
+		fprintf(out, "%s;", statement);
+}
+
 void stage__run_script(const char *script, struct gen_bytes *bytes)
 {
-	char error[GEN_ERROR_SIZE];
+	char error[GEN_ERROR_SIZE], *copy = strdup(script), *rest = copy, *expanded;
+	size_t size;
+	FILE *out = open_memstream(&expanded, &size);
 
-	if (!gen_script__run(script, NULL, bytes, error))
+	if (!copy || !out)
+		err(1, "script");
+	while (rest)
+		expand_statement(out, strsep(&rest, ";"));
+	fclose(out);
+	if (!gen_script__run(expanded, NULL, bytes, error))
 		errx(1, "%s, in: %s", error, script);
+	free(expanded);
+	free(copy);
 }
 
 void stage__write_script(const char *path, const char *script)

@@ -6,6 +6,12 @@
  * Its programs are some NOPs and an indirect branch, so the length of a range
  * tells which file was read. root/a has 2 instructions, root/b 3 and root/c 4,
  * and every byte of their build ids is 0xaa, 0xbb or 0xcc.
+ *
+ * Scripts are those of mktrace, with three more statements:
+ *
+ *   map PATH ADDRESS [OPTION]...   maps the code of such a program
+ *   jump ADDRESS                   runs to the branch, which goes to ADDRESS
+ *   run ADDRESS [CONTEXT]          starts a trace there, and runs the program once
  */
 #ifndef STAGE_H
 #define STAGE_H
@@ -14,13 +20,10 @@
 
 #include "encoder/bytes.h"
 
-/* Pieces of mktrace scripts. */
-#define MAP_AT(path, address) "mmap " path " start=" address " size=0x1000 offset=0x1000"
-#define MAP(path) MAP_AT(path, "0x1000") ";"
-#define PASS(address) "atoms E; address " address ";"
-#define RUN_AT(address, context) "sync " address " " context ";" PASS(address)
-#define RUN RUN_AT("0x1000", "")
-#define ID_OF(byte) byte byte byte byte byte byte byte byte byte byte byte byte byte byte byte byte
+#define ID_AA "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define ID_BB "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
+#define ID_CC "cccccccccccccccccccccccccccccccc"
+#define ID_DD "dddddddddddddddddddddddddddddddd"
 
 #define STAGE_CODE_OFFSET 0x1000
 #define STAGE_NOP 0xd503201f
@@ -28,6 +31,7 @@
 
 struct stage_elf {
 	unsigned int instructions;
+	uint32_t last; /* instruction; 0 for the A64 branch */
 	uint8_t build_id; /* each of its 16 bytes; 0 for none */
 	uint64_t address; /* 0 for 0x1000 */
 	uint16_t machine; /* 0 for AArch64 */
@@ -57,7 +61,6 @@ void stage__leave(struct stage *stage);
 void stage__write(const char *path, const struct gen_bytes *bytes);
 void stage__write_elf(const char *path, struct stage_elf elf);
 void stage__write_script(const char *path, const char *script);
-void stage__put_code(struct gen_bytes *bytes, unsigned int instructions);
 void stage__run_script(const char *script, struct gen_bytes *bytes);
 
 /*
