@@ -18,6 +18,7 @@ struct identity {
 struct etmf_thread {
 	struct etmf_task mentioned; /* stands in until there is an identity */
 	bool recorded; /* and not only named by the trace */
+	bool has_parents_name;
 	ETMF_ARRAY(struct identity) identities;
 };
 
@@ -158,6 +159,7 @@ static int apply_comm(struct etmf_machine *machine, const struct etmf_news *news
 	struct etmf_thread *thread = find_or_add_thread(machine, news->tid);
 	struct etmf_process *process = find_or_add_process(machine, news->pid);
 	struct etmf_change reset = { .type = ETMF_CHANGE_RESET };
+	u64 from = news->stamp.moment;
 	int err = 0;
 
 	if (!thread || !process)
@@ -170,7 +172,11 @@ static int apply_comm(struct etmf_machine *machine, const struct etmf_news *news
 		err = etmf_process__change(process, &reset);
 	if (news->exec && !err)
 		err = change_process(machine, news, reset);
-	return err ?: add_identity(machine, thread, news->stamp.moment, &task);
+	/* Threads name themselves as they start, at a point that trace without time does not show. */
+	if (thread->has_parents_name && !news->exec && !machine->has_trace_time)
+		from = 0;
+	thread->has_parents_name = false;
+	return err ?: add_identity(machine, thread, from, &task);
 }
 
 static int apply_fork(struct etmf_machine *machine, const struct etmf_news *news)
@@ -197,6 +203,7 @@ static int apply_fork(struct etmf_machine *machine, const struct etmf_news *news
 	}
 	if (parent && parent->identities.nr)
 		task.comm = etmf_array__last(&parent->identities)->task->comm;
+	thread->has_parents_name = !thread->identities.nr;
 	return add_identity(machine, thread, news->stamp.moment, &task);
 }
 

@@ -40,6 +40,7 @@ struct etmf_machine {
 	bool has_switch_records;
 	bool per_thread;
 	bool is_64_bit;
+	bool has_trace_time; /* the trace has timestamps that compare with those of records */
 
 	struct etmf_process kernel;
 	struct etmf_process nowhere; /* for threads whose process is unknown */

@@ -435,6 +435,9 @@ int etmf_recording__commit(struct etmf_recording *recording, bool final)
 	capture->clock = recording->clock;
 	capture->clock.is_kernel_time =
 		recording->metadata.kernel_time || recording->opts.trust_timestamps;
+	recording->machine.has_trace_time = capture->clock.is_kernel_time &&
+					    recording->facts.traces_time &&
+					    capture->moments_are_time;
 	err = etmf_router__commit(&recording->router)		     ?:
 		      etmf_queues__commit(&recording->queues, final) ?:
 		      etmf_machine__commit(&recording->machine);

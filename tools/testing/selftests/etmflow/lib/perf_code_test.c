@@ -292,15 +292,31 @@ TEST_F(code, poked_text_has_its_old_bytes_before_and_its_new_bytes_after)
 		"[kernel.kallsyms]:1 [kernel.kallsyms]:1 [kernel.kallsyms]:5 [kernel.kallsyms]:1");
 }
 
+TEST_F(code, a_poke_may_end_a_block_in_its_middle)
+{
+	stage__write_elf("root/vmlinux", vmlinux);
+	EXPECT_FLOW(KERNEL "itrace-start; run " MOVED " el=1; aux;"
+			   "text-poke " MOVED "+8 u32:0xd503201f u32:0xd61f0000;"
+			   "itrace-start; run " MOVED " el=1;",
+		    "N", "2 1 3 2 1");
+}
+
 #define JIT_PROCESS                                                            \
 	"perf target=100; map /a 0x1000; mmap /tmp/jit-100.dump start=0x9000;" \
 	"mmap //anon start=0x20000 time=5;"                                    \
 	"mmap //anon start=0x20000 size=0x100 time=15;"
 #define THROUGH_JIT "sync 0x1000; jump 0x20000; jump 0x1000; jump 0x1000;"
 #define JIT_HEADER "bytes u32:0x4a695444 u32:1 u32:40 u32:183 u32:0 u32:100 u64:0 u64:0;"
-#define JIT_LOAD(time, index, first)                                                               \
-	"bytes u32:0 u32:66 u64:" time " u32:100 u32:100 u64:0x20000 u64:0x20000 u64:8 u64:" index \
-	" str:f u32:" first " u32:0xd61f0000;"
+/* Type, size, time; pid, tid; address twice, size, index; name; two instructions. */
+#define JIT_NOP_FIRST                                                        \
+	"bytes u32:0 u32:66 u64:10 u32:100 u32:100 u64:0x20000 u64:0x20000 " \
+	"u64:8 u64:1 str:f u32:0xd503201f u32:0xd61f0000;"
+#define JIT_BRANCH_FIRST                                                     \
+	"bytes u32:0 u32:66 u64:40 u32:100 u32:100 u64:0x20000 u64:0x20000 " \
+	"u64:8 u64:2 str:g u32:0xd61f0000 u32:0xd61f0000;"
+#define JIT_MOVE_BACK                                                        \
+	"bytes u32:1 u32:64 u64:70 u32:100 u32:100 u64:0x20000 u64:0x30000 " \
+	"u64:0x20000 u64:8 u64:1"
 
 TEST_F(code, anonymous_code_is_a_gap_without_a_jitdump)
 {
@@ -310,11 +326,8 @@ TEST_F(code, anonymous_code_is_a_gap_without_a_jitdump)
 
 TEST_F(code, a_jitdump_gives_each_function_from_its_time_on)
 {
-	stage__write_script(
-		"root/tmp/jit-100.dump",
-		JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") JIT_LOAD(
-			"40", "2",
-			"0xd61f0000") "bytes u32:1 u32:64 u64:70 u32:100 u32:100 u64:0x20000 u64:0x30000 u64:0x20000 u64:8 u64:1");
+	stage__write_script("root/tmp/jit-100.dump",
+			    JIT_HEADER JIT_NOP_FIRST JIT_BRANCH_FIRST JIT_MOVE_BACK);
 	EXPECT_FLOW(JIT_PROCESS "itrace-start time=20;" THROUGH_JIT
 				"aux time=30; itrace-start time=50; run 0x20000; aux time=60;"
 				"itrace-start time=80; run 0x20000;",
@@ -324,9 +337,8 @@ TEST_F(code, a_jitdump_gives_each_function_from_its_time_on)
 
 TEST_F(code, a_cut_jitdump_gives_its_whole_functions)
 {
-	stage__write_script(
-		"root/jit-100.dump",
-		JIT_HEADER JIT_LOAD("10", "1", "0xd503201f") "bytes u32:0 u32:66 u64:40");
+	stage__write_script("root/jit-100.dump",
+			    JIT_HEADER JIT_NOP_FIRST "bytes u32:0 u32:66 u64:40");
 	EXPECT_FLOW(JIT_PROCESS "itrace-start time=20;" THROUGH_JIT, "N", "2 2 2");
 	EXPECT_MESSAGE("jit-100.dump is cut short");
 }

@@ -86,6 +86,13 @@ TEST_F(machine, a_new_name_counts_from_its_time)
 		    "C", "old new");
 }
 
+TEST_F(machine, without_timestamps_a_thread_has_its_own_name_from_its_start)
+{
+	EXPECT_FLOW("perf; unit etm4 contextid; comm main; map /a 0x1000; fork tid=101 time=2;"
+		    "itrace-start time=3; comm helper time=4; run 0x1000 id=101; aux time=9",
+		    "C", "helper");
+}
+
 TEST_F(machine, the_order_in_the_file_does_not_matter)
 {
 	EXPECT_FLOW("perf target=100; itrace-start time=20; run 0x1000; aux time=30;"
@@ -183,7 +190,8 @@ static void write_tracing_data(const char *path)
 	struct gen_bytes bytes = { 0 };
 
 	stage__run_script(
-		"bytes 17 08 44 74 72 61 63 69 6e 67 str:0.6 00 08 u32:4096 str:header_page u64:0 str:header_event u64:0 u32:0 u32:1 str:sched u32:1",
+		"bytes 17 08 44 74 72 61 63 69 6e 67 str:0.6 00 08 u32:4096;"
+		"bytes str:header_page u64:0 str:header_event u64:0 u32:0 u32:1 str:sched u32:1",
 		&bytes);
 	gen_bytes__number(&bytes, strlen(format), 8);
 	gen_bytes__put(&bytes, format, strlen(format));
