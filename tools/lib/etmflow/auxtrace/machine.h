@@ -65,8 +65,8 @@ int etmf_machine__mention(struct etmf_machine *machine, s32 pid, s32 tid, const 
 int etmf_machine__add_stay(struct etmf_machine *machine, s32 cpu, u64 moment, s32 tid);
 int etmf_machine__commit(struct etmf_machine *machine);
 
-/* For struct etmf_locator. */
-int etmf_machine__locate(void *machine, const struct etmf_whereabouts *where,
+/* For a struct etmf_locator whose context is the machine. */
+int etmf_machine__locate(void *context, const struct etmf_whereabouts *where,
 			 struct etmf_place *place);
 
 #endif /* ETMF_AUXTRACE_MACHINE_H */

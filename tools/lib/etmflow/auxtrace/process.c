@@ -82,6 +82,15 @@ int etmf_process__change(struct etmf_process *process, const struct etmf_change 
 
 	if (process->changes.nr)
 		copy.moment = max_u64(copy.moment, etmf_array__last(&process->changes)->moment);
+	/* Pass over a parent that has only what it inherited, so that long lines cost nothing. */
+	if (copy.type == ETMF_CHANGE_RESET && copy.nr_inherited) {
+		const struct etmf_change *last = &copy.parent->changes.at[copy.nr_inherited - 1];
+
+		if (last->type == ETMF_CHANGE_RESET) {
+			copy.parent = last->parent;
+			copy.nr_inherited = last->nr_inherited;
+		}
+	}
 	process->nr_pokes += copy.type == ETMF_CHANGE_POKE;
 	return etmf_array__push(&process->changes, copy);
 }
@@ -105,13 +114,23 @@ static int resolve(struct etmf_change *change, const struct etmf_space_store *st
 	return 0;
 }
 
-/* Fills the empty @space with what the first @nr changes of @process leave. */
+/* @change is not a reset. */
+static int apply(struct etmf_change *change, const struct etmf_space_store *store,
+		 struct etmf_space *space)
+{
+	if (change->type == ETMF_CHANGE_POKE)
+		return map_patch(space, change->poke->address, &change->poke->after);
+	return resolve(change, store) ?: etmf_space__map(space, &change->code);
+}
+
+/* Fills @space with what the first @nr changes of @process leave. */
 static int replay(struct etmf_process *process, size_t nr, const struct etmf_space_store *store,
 		  struct etmf_space *space)
 {
 	ETMF_ARRAY(struct etmf_change *) newest_first = {};
 	int err = 0;
 
+	space->mappings.nr = 0;
 	while (!err && process && nr) {
 		struct etmf_change *change = &process->changes.at[--nr];
 
@@ -122,15 +141,26 @@ static int replay(struct etmf_process *process, size_t nr, const struct etmf_spa
 			err = etmf_array__push(&newest_first, change);
 		}
 	}
-	while (!err && newest_first.nr) {
-		struct etmf_change *change = newest_first.at[--newest_first.nr];
-
-		if (change->type == ETMF_CHANGE_POKE)
-			err = map_patch(space, change->poke->address, &change->poke->after);
-		else
-			err = resolve(change, store) ?: etmf_space__map(space, &change->code);
-	}
+	while (!err && newest_first.nr)
+		err = apply(newest_first.at[--newest_first.nr], store, space);
 	free((void *)newest_first.at);
+	return err;
+}
+
+/* Brings process->replayed to the state after the first @nr changes. */
+static int seek(struct etmf_process *process, size_t nr, const struct etmf_space_store *store)
+{
+	size_t from = process->nr_replayed;
+	bool afresh = nr < from;
+	int err = 0;
+
+	for (size_t i = from; i < nr && !afresh; i++)
+		afresh = process->changes.at[i].type == ETMF_CHANGE_RESET;
+	process->nr_replayed = nr;
+	if (afresh)
+		return replay(process, nr, store, &process->replayed);
+	for (size_t i = from; i < nr && !err; i++)
+		err = apply(&process->changes.at[i], store, &process->replayed);
 	return err;
 }
 
@@ -176,7 +206,6 @@ static int scan_change(struct etmf_process *process, const struct etmf_space_sto
 
 	switch (change->type) {
 	case ETMF_CHANGE_RESET:
-		latest->mappings.nr = 0;
 		return replay(change->parent, change->nr_inherited, store, latest) ?:
 			       process->nr_scanned > 0;
 	case ETMF_CHANGE_POKE:
@@ -218,12 +247,12 @@ static int scan(struct etmf_process *process, const struct etmf_space_store *sto
 	return 0;
 }
 
-static int lay_overlay(const struct etmf_space *overlay, struct etmf_space *space)
+static int lay(const struct etmf_space *layer, struct etmf_space *space)
 {
 	int err = 0;
 
-	for (size_t i = 0; overlay && i < overlay->mappings.nr && !err; i++)
-		err = etmf_space__map(space, &overlay->mappings.at[i]);
+	for (size_t i = 0; layer && i < layer->mappings.nr && !err; i++)
+		err = etmf_space__map(space, &layer->mappings.at[i]);
 	return err;
 }
 
@@ -235,9 +264,10 @@ static int build_space(struct etmf_process *process, struct etmf_space_store *st
 
 	if (!space || etmf_array__push(&store->spaces, space))
 		return -ENOMEM;
-	err = replay(process, epoch->nr_changes, store, space)		  ?:
+	err = seek(process, epoch->nr_changes, store)			  ?:
+		      lay(&process->replayed, space)			  ?:
 		      undo_later_pokes(process, epoch->nr_changes, space) ?:
-		      lay_overlay(store->opts->overlay, space);
+		      lay(store->opts->overlay, space);
 	if (err)
 		return err;
 	store->nr_mappings += space->mappings.nr;
@@ -271,6 +301,7 @@ void etmf_process__release(struct etmf_process *process)
 	free(process->changes.at);
 	free(process->epochs.at);
 	etmf_space__release(&process->latest);
+	etmf_space__release(&process->replayed);
 }
 
 void etmf_space_store__release(struct etmf_space_store *store)

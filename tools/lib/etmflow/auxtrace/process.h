@@ -44,6 +44,8 @@ struct etmf_process {
 	size_t nr_pokes;
 	size_t nr_scanned; /* changes that have been sorted into epochs */
 	struct etmf_space latest; /* after those, without pokes */
+	size_t nr_replayed; /* trace mostly moves forwards, so a space is made from the one before */
+	struct etmf_space replayed;
 };
 
 /* What the processes of a machine share. Zero it, then set the first three fields. */

@@ -97,13 +97,13 @@ void etmf_recording__free(struct etmf_recording *recording);
 bool etmf_recording__wants(u32 type);
 
 /*
- * @record begins with its perf_event_header, is header.size bytes long, and need
+ * @bytes begins with its perf_event_header, is header.size bytes long, and need
  * not be aligned or outlive the call. It takes the kernel's COMM, FORK,
  * MMAP, MMAP2, AUX, AUX_OUTPUT_HW_ID, ITRACE_START, SWITCH, SWITCH_CPU_WIDE,
  * TEXT_POKE, KSYMBOL and LOST, and ignores the rest. A malformed one is skipped,
  * and the next commit warns.
  */
-int etmf_recording__add_record(struct etmf_recording *recording, const void *record,
+int etmf_recording__add_record(struct etmf_recording *recording, const void *bytes,
 			       const struct etmf_sample_id *id);
 /* The moment that the record last added was given. */
 u64 etmf_recording__last_moment(const struct etmf_recording *recording);

@@ -29,8 +29,8 @@ struct etmf_router {
 /* Takes in the pending IDs, which needs the metadata. Routes handed out gain the new CPUs. */
 int etmf_router__commit(struct etmf_router *router);
 
-/* A number for the sink that @cpu, which may be -1, writes to. */
-u64 etmf_router__sink(const struct etmf_router *router, s32 cpu);
+/* A number for the sink that the CPU @number, which may be -1, writes to. */
+u64 etmf_router__sink(const struct etmf_router *router, s32 number);
 /* The route for trace that was collected on @cpu. On failure gives a message. */
 int etmf_router__route(struct etmf_router *router, s32 cpu, bool raw,
 		       const struct etmf_route **route);

@@ -25,8 +25,8 @@ struct etmf_switches {
 int etmf_switches__add(struct etmf_switches *switches, s32 cpu, const struct etmf_switch *change);
 /* Makes what was added count. */
 void etmf_switches__commit(struct etmf_switches *switches);
-/* Returns the thread at @moment and sets @until, or returns -1. */
-s32 etmf_switches__find(const struct etmf_switches *switches, s32 cpu, u64 moment, u64 *until);
+/* Returns the thread on the CPU @number at @moment and sets @until, or returns -1. */
+s32 etmf_switches__find(const struct etmf_switches *switches, s32 number, u64 moment, u64 *until);
 void etmf_switches__release(struct etmf_switches *switches);
 
 #endif /* ETMF_AUXTRACE_SWITCHES_H */

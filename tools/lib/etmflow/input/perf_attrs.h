@@ -25,7 +25,7 @@ struct etmf_attrs {
 };
 
 /* Returns 0, -ENOMEM, or -E2BIG with a message. */
-int etmf_attrs__add(struct etmf_attrs *attrs, const u8 *attr, const u8 *ids, size_t nr_ids,
+int etmf_attrs__add(struct etmf_attrs *attrs, const u8 *bytes, const u8 *ids, size_t nr_ids,
 		    const struct etmf_logger *logger);
 void etmf_attrs__release(struct etmf_attrs *attrs);
 

@@ -15,8 +15,8 @@ struct etmf_switch_format {
 	size_t next_comm; /* 0 if it is not a plain array */
 };
 
-/* Returns 0, even if the tracepoint is not there; -EINVAL if the data is damaged; or -ENOMEM. */
-int etmf_switch_format__parse(struct etmf_switch_format *format, struct etmf_cursor *tracing_data);
+/* Reads tracing data, which need not have the tracepoint. Returns 0, -EINVAL or -ENOMEM. */
+int etmf_switch_format__parse(struct etmf_switch_format *format, struct etmf_cursor *cursor);
 /* Returns false if @raw is too short. */
 bool etmf_switch_format__read(const struct etmf_switch_format *format,
 			      const struct etmf_cursor *raw, struct etmf_sched_switch *fact);

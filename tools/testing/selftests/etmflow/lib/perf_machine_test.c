@@ -32,6 +32,14 @@ TEST_F(machine, a_child_keeps_what_was_mapped_when_it_was_forked)
 		    "C:T:N", "one:200:2 one:100:3");
 }
 
+TEST_F(machine, code_is_inherited_through_generations)
+{
+	EXPECT_FLOW("perf; unit etm4 contextid; comm one; map /a 0x1000; fork pid=200 time=2;"
+		    "fork pid=300 time=3; map /b 0x2000; fork pid=400 time=4; itrace-start time=5;"
+		    "run 0x1000 id=400; run 0x2000; run 0x2000 id=200; aux time=9",
+		    "T:N", "400:2 400:3 [missing_image]");
+}
+
 TEST_F(machine, a_reused_process_id_starts_afresh)
 {
 	EXPECT_FLOW("perf; unit etm4 contextid timestamps;" TWO_PROCESSES

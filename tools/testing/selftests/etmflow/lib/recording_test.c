@@ -128,8 +128,8 @@ TEST_F(recording, only_a_change_of_code_ends_an_epoch)
 			     add_mmap(self->recording, 40, 0x1000, '1') ?:
 			     etmf_recording__commit(self->recording, true));
 	EXPECT_EQ(0, self->files_mapped);
-	early = locate(&self->capture, 0);
 	late = locate(&self->capture, 40);
+	early = locate(&self->capture, 0);
 	EXPECT_EQ(4, self->files_mapped);
 	EXPECT_EQ(40U, early.space_until);
 	EXPECT_TRUE(image_at(&early, 0x1000) == &images[0]);
