@@ -10,7 +10,7 @@ PERF_SOURCE := $(or $(LINUX),$(O)/linux)
 PERF_INPUTS := $(shell find tools/perf -type f) $(wildcard $(LIB)/*/*.h)
 build_perf = $(Q)tools/perf/build-perf $(1) "$(PERF_SOURCE)" $@ $(2)
 
-.PHONY: perf perf-test-programs check-perf-large
+.PHONY: perf perf-test-programs check-perf-large lint-perf
 
 perf:
 	$(call install_packages,$(PERF_PACKAGES))
@@ -39,3 +39,7 @@ check-perf-large:
 	$(call install_packages,$(PERF_PACKAGES))
 	$(Q)$(MAKE) $(JOBS) perf-test-programs
 	$(Q)ETMF_BUILD=$(O) $(SELFTESTS)/perf/large.sh
+
+# clang-tidy gets the include paths and the macros with which perf's build compiled the backend.
+lint-perf: $(O)/bin/perf
+	$(Q)tools/perf/tidy $(filter %.c,$(PERF_INPUTS))

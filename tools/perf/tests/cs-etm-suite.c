@@ -88,12 +88,11 @@ static void put_record(FILE *file, u32 type, void *head, size_t head_size, const
 
 static void put_records(FILE *file, const char *code_path)
 {
-	const u32 pid_tid[] = { PID, PID };
-	const u64 id = 1;
+	const u64 id = 1, sample_id[] = { (u64)PID << 32 | PID, id };
 	struct perf_record_header_attr attr = {
 		.attr.type = PMU_TYPE,
 		.attr.size = sizeof(attr.attr),
-		.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID,
+		.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER,
 		.attr.sample_id_all = 1,
 	};
 	struct perf_record_auxtrace_info info = { .type = PERF_AUXTRACE_CS_ETM };
@@ -116,9 +115,9 @@ static void put_records(FILE *file, const char *code_path)
 	put_record(file, PERF_RECORD_AUXTRACE_INFO, &info, sizeof(info), metadata,
 		   sizeof(metadata));
 	put_record(file, PERF_RECORD_MMAP, &mmap,
-		   offsetof(struct perf_record_mmap, filename) + name_size, pid_tid,
-		   sizeof(pid_tid));
-	put_record(file, PERF_RECORD_AUX, &aux, sizeof(aux), pid_tid, sizeof(pid_tid));
+		   offsetof(struct perf_record_mmap, filename) + name_size, sample_id,
+		   sizeof(sample_id));
+	put_record(file, PERF_RECORD_AUX, &aux, sizeof(aux), sample_id, sizeof(sample_id));
 	put_record(file, PERF_RECORD_AUXTRACE, &auxtrace, sizeof(auxtrace), "", 0);
 	fwrite(trace, sizeof(trace), 1, file);
 }
@@ -279,14 +278,14 @@ static int test__missing_code(struct test_suite *suite __maybe_unused, int subte
 }
 
 static struct test_case cases[] = {
-	TEST_CASE("Branch samples", branches),
-	TEST_CASE("Call chains and branch stacks", stacks),
-	TEST_CASE("Aggregated samples", counts),
-	TEST_CASE("Missing code", missing_code),
+	TEST_CASE("CoreSight decoding: branch samples", branches),
+	TEST_CASE("CoreSight decoding: call chains and branch stacks", stacks),
+	TEST_CASE("CoreSight decoding: aggregated samples", counts),
+	TEST_CASE("CoreSight decoding: missing code", missing_code),
 	{ .name = NULL },
 };
 
 struct test_suite suite__cs_etm = {
-	.desc = "CoreSight trace decoding",
+	.desc = "CoreSight decoding",
 	.test_cases = cases,
 };

@@ -17,7 +17,6 @@ static inline u64 sample__repeat(const struct perf_sample *sample)
 	return sample->flags & PERF_IP_FLAG_REPEATED ? sample->period : 1;
 }
 
-void hists__add_nr_samples(struct hists *hists,
-			   const struct perf_sample *sample, bool filtered);
+void hists__add_nr_samples(struct hists *hists, const struct perf_sample *sample, bool filtered);
 
 #endif /* __PERF_SAMPLE_REPEAT_H */

@@ -358,11 +358,9 @@ static int sample_remainder(struct etmf_sampler *sampler, const struct etmf_slic
 	if (!sampler->periodic || !sampler->opts.itrace.last_branch ||
 	    stream->instructions + sampler->done == stream->sampled)
 		return 0;
+	etmf_branch__end(slice->tables, slice->last_step, &end);
 	sampler->sample.at = tail->last;
-	if (!slice->mark.final) {
-		etmf_branch__end(slice->tables, slice->last_step, &end);
-		sampler->sample.at.flags = end.flags;
-	}
+	sampler->sample.at.flags = slice->mark.final ? end.flags & ~ETMF_FLAG_TRACE_END : end.flags;
 	attach_branch_stack(sampler, tail->branched);
 	err = end_period(sampler, sampler->done);
 	detach_stacks(&sampler->sample);

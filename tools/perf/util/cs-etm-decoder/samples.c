@@ -14,6 +14,7 @@
 #include "util/machine.h"
 #include "util/sample-repeat.h"
 #include "util/session.h"
+#include "util/symbol.h"
 #include "util/synthetic-events.h"
 #include "util/thread-stack.h"
 #include "util/thread.h"
@@ -61,6 +62,15 @@ static void extend_other_events(struct cs_etm_backend *etm)
 		evsel->synth_sample_type |= added & ~evsel->core.attr.sample_type;
 }
 
+/* The tool turned them off if no recorded event has them, or if the user said -g none. */
+static int enable_callchains(void)
+{
+	if (symbol_conf.use_callchain || callchain_param.mode == CHAIN_NONE)
+		return 0;
+	symbol_conf.use_callchain = true;
+	return callchain_register_param(&callchain_param);
+}
+
 static int synth_transactions(struct cs_etm_backend *etm, struct perf_event_attr *attr, u64 *id)
 {
 	struct evsel *evsel;
@@ -84,6 +94,8 @@ int cs_etm__synth_events(struct cs_etm_backend *etm)
 	struct perf_event_attr attr;
 	int err = 0;
 
+	if ((itrace->callchain || itrace->add_callchain) && enable_callchains())
+		return -EINVAL;
 	extend_other_events(etm);
 	if (itrace->branches) {
 		init_attr(etm, &attr);
