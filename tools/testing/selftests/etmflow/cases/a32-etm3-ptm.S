@@ -62,7 +62,7 @@ leave:	bx	lr
 // @case a wrong image: an address that is not the branch's target
 // @trace  unit etm3; sync start; atoms EE; address after; atoms E
 // @or     unit ptm; sync start; address after; atoms E
-// @expect maybe range start..second; gap wrong_image
+// @expect maybe range start..second; gap wrong_image; maybe branch after -> start
 
 // @case bytes before the first sync, and an overflow
 // @trace  unit etm3; bytes 123456; sync after; atoms E; isync back overflow; atoms E

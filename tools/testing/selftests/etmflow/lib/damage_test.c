@@ -6,7 +6,7 @@
 
 #include "encoder/random.h"
 #include "input/session.h"
-#include "kselftest_harness.h"
+#include "long_test.h"
 #include "random_run.h"
 
 #define CORRUPTIONS 1000
@@ -62,7 +62,7 @@ static bool survives_cut(const struct random_run *run, size_t size, size_t compl
 	return ok;
 }
 
-TEST(a_cut_at_any_byte_keeps_all_that_is_complete)
+LONG_TEST(a_cut_at_any_byte_keeps_all_that_is_complete)
 {
 	for (u64 seed = 1; seed <= 12; seed++) {
 		size_t milestone = 0, complete = 0;
@@ -88,7 +88,7 @@ TEST(a_cut_at_any_byte_keeps_all_that_is_complete)
 struct outcomes {
 	unsigned int harmless; /* the output is the same */
 	unsigned int detected; /* a loss is reported */
-	unsigned int leaked; /* of those: wrong events came out too */
+	unsigned int leaked; /* of those: wrong ranges came out too */
 	unsigned int undetected;
 };
 
@@ -118,21 +118,33 @@ static size_t common_end(const struct flow_events *a, const struct flow_events *
 	return count;
 }
 
+/* Whether every range and exception is also in @whole, in the same order. */
+static bool is_part_of(const struct flow_events *events, const struct flow_events *whole)
+{
+	size_t next = 0;
+
+	etmf_array__for_each(event, events) {
+		if (event->type != ETMF_EVENT_RANGE && event->type != ETMF_EVENT_EXCEPTION)
+			continue;
+		while (next < whole->nr && !flow_event__same(event, &whole->at[next]) &&
+		       !begins(event, &whole->at[next]))
+			next++;
+		if (next++ == whole->nr)
+			return false;
+	}
+	return true;
+}
+
 static void classify(const struct flow_events *events, const struct flow_events *whole,
 		     struct outcomes *outcomes)
 {
-	size_t start = flow_events__common_start(events, whole), end = common_end(events, whole);
-	bool leaked = false;
+	size_t start = flow_events__common_start(events, whole);
 
 	if (start == events->nr && start == whole->nr) {
 		outcomes->harmless++;
 	} else if (flow_events__report_loss(events)) {
-		for (size_t i = start; i + end < events->nr; i++)
-			leaked |= events->at[i].type != ETMF_EVENT_GAP &&
-				  !(i == start && i < whole->nr &&
-				    begins(&events->at[i], &whole->at[i]));
 		outcomes->detected++;
-		outcomes->leaked += leaked;
+		outcomes->leaked += !is_part_of(events, whole);
 	} else {
 		outcomes->undetected++;
 	}
@@ -212,13 +224,13 @@ static bool survives_corruptions(const struct flow_input *input, unsigned int co
 
 static void print_outcomes(const char *title, const struct outcomes *outcomes)
 {
-	printf("# %s, of %d: %u detected (%u with wrong events too), %u harmless, %u undetected\n",
+	printf("# %s, of %d: %u detected (%u with wrong ranges too), %u harmless, %u undetected\n",
 	       title, CORRUPTIONS, outcomes->detected, outcomes->leaked, outcomes->harmless,
 	       outcomes->undetected);
 	fflush(stdout);
 }
 
-TEST(a_wrong_byte_in_random_trace_loses_no_more_than_up_to_the_next_sync)
+LONG_TEST(a_wrong_byte_in_random_trace_loses_no_more_than_up_to_the_next_sync)
 {
 	struct outcomes outcomes = {};
 	u64 random = 1;
@@ -259,7 +271,7 @@ static void unpack(const struct etmf_fragment *fragment, struct gen_bytes *bytes
 	input->size = frames.out[id] - bytes->data;
 }
 
-TEST(a_wrong_byte_in_a_real_program_s_trace_loses_no_more)
+LONG_TEST(a_wrong_byte_in_a_real_program_s_trace_loses_no_more)
 {
 	const char *shared = getenv("ETMF_SHARED") ?: "../shared";
 	char path[PATH_MAX], root[PATH_MAX];

@@ -54,8 +54,9 @@ void flow_events__add(struct flow_events *events, const struct etmf_event *event
 		copy.range.instructions += last->range.instructions;
 		events->nr--;
 	}
-	if (etmf_array__push(events, copy))
+	if (etmf_array__reserve(events, events->nr + 1) || !events->at)
 		abort();
+	events->at[events->nr++] = copy;
 }
 
 void flow_events__end(struct flow_events *events)

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "kselftest_harness.h"
+#include "long_test.h"
 #include "random_run.h"
 
 #define TINY_GRAPH 4096
@@ -61,7 +61,7 @@ static bool etm4_comes_back(u64 seed, struct etmf_decode_opts opts)
 	return comes_back(&plan, &opts);
 }
 
-TEST(fast_path)
+LONG_TEST(fast_path)
 {
 	for_each_seed(seed, 400)
 	{
@@ -69,7 +69,7 @@ TEST(fast_path)
 	}
 }
 
-TEST(plain_walker)
+LONG_TEST(plain_walker)
 {
 	for_each_seed(seed, 200)
 	{
@@ -77,7 +77,7 @@ TEST(plain_walker)
 	}
 }
 
-TEST(tiny_graph)
+LONG_TEST(tiny_graph)
 {
 	struct etmf_decode_opts opts = { .graph_budget = TINY_GRAPH };
 
@@ -87,7 +87,7 @@ TEST(tiny_graph)
 	}
 }
 
-TEST(without_checks)
+LONG_TEST(without_checks)
 {
 	for_each_seed(seed, 100)
 	{
@@ -96,7 +96,7 @@ TEST(without_checks)
 }
 
 /* Long enough to fill the run log and the engine's buffers many times over. */
-TEST(long_runs)
+LONG_TEST(long_runs)
 {
 	for_each_seed(seed, 6)
 	{
@@ -117,16 +117,20 @@ TEST(long_runs)
  * out are the return stack, speculation, cycle counts, Q elements, source
  * addresses and overflows.
  */
-TEST(etm4_and_ete_through_opencsd)
+LONG_TEST(etm4_and_ete_through_opencsd)
 {
 	struct etmf_decode_opts opts = { .engine = ETMF_ENGINE_OPENCSD, .order = ETMF_ORDER_TIME };
 
 	for_each_seed(seed, 100)
 	{
+		unsigned int barred = GEN_RETURN_STACK | GEN_CYCLES | GEN_Q;
+		enum gen_protocol protocol = seed & 1 ? GEN_ETE : GEN_ETM4;
 		struct run_plan plan;
 
-		run_plan__init(&plan, seed & 1 ? GEN_ETE : GEN_ETM4, seed,
-			       GEN_RETURN_STACK | GEN_CYCLES | GEN_Q);
+		run_plan__init(&plan, protocol, seed, barred);
+		/* A context packet makes OpenCSD forget that a BLX has changed the instruction set. */
+		if (plan.world >= WORLD_INTERWORKING)
+			run_plan__init(&plan, protocol, seed, barred | GEN_CONTEXT_ID | GEN_VMID);
 		plan.unit.trcidr8 = 0;
 		plan.overflows = 0;
 		plan.options.source_address = 0;
@@ -143,7 +147,7 @@ static bool etm3_comes_back(enum gen_protocol protocol, u64 seed)
 	return comes_back(&plan, &opts);
 }
 
-TEST(etm3)
+LONG_TEST(etm3)
 {
 	for_each_seed(seed, 60)
 	{
@@ -151,7 +155,7 @@ TEST(etm3)
 	}
 }
 
-TEST(ptm)
+LONG_TEST(ptm)
 {
 	for_each_seed(seed, 100)
 	{
@@ -179,7 +183,7 @@ static int decode_without_timestamps(const struct run_plan *plan, struct flow_ev
 	return timestamps;
 }
 
-TEST(dense_and_sparse_timestamps_give_the_same_flow)
+LONG_TEST(dense_and_sparse_timestamps_give_the_same_flow)
 {
 	for_each_seed(seed, 20)
 	{

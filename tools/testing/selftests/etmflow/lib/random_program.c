@@ -35,7 +35,7 @@ enum blx {
 /* The first half-word of a wide T32 instruction is in the top bits. */
 struct opcode {
 	u32 bits;
-	u8 weight;
+	u32 weight;
 	enum role role;
 	enum etmf_branch_kind kind;
 	enum field field;

@@ -352,9 +352,9 @@ static int locate(void *context, const struct etmf_whereabouts *where, struct et
 {
 	const struct etmf_context *traced = where->context;
 	struct random_run *run = context;
-	u32 thread = traced->has_vmid	    ? traced->vmid :
-		     traced->has_context_id ? traced->context_id :
-					      FIRST_THREAD;
+	u32 thread = where->unit->traces_vmid	    ? traced->vmid :
+		     where->unit->traces_context_id ? traced->context_id :
+						      FIRST_THREAD;
 
 	*place = (struct etmf_place){ &run->program.space,
 				      &run->tasks[(thread - FIRST_THREAD) % NR_THREADS], ETMF_NEVER,
