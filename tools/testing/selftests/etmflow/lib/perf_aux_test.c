@@ -257,6 +257,13 @@ TEST_F(aux, what_a_snapshot_overwrote_is_no_loss)
 	EXPECT_EQ(self->stage.stats.trace_bytes, self->stage.stats.decoded_bytes);
 }
 
+TEST_F(aux, a_snapshot_may_begin_inside_a_frame)
+{
+	EXPECT_FLOW("perf per-thread snapshot;" START "frames zeros:32; run 0x2000;"
+		    "aux overwrite hold; auxtrace from=8",
+		    "N", "3");
+}
+
 TEST_F(aux, an_impossible_aux_record_is_refused)
 {
 	EXPECT_REFUSAL("perf per-thread; run 0x1000; aux;"
