@@ -14,6 +14,24 @@ static bool is_ptm(const struct gen_etm3 *etm)
 	return etm->unit->protocol == GEN_PTM;
 }
 
+static bool is_cycle_accurate(const struct gen_etm3 *etm)
+{
+	return gen_unit__has(etm->unit, GEN_CYCLES);
+}
+
+/* The first byte holds four bits of the count, and is all that an atom packet needs. */
+static void put_ptm_cycles(struct gen_etm3 *etm, uint8_t header)
+{
+	uint32_t rest = etm->cycles >> 4;
+
+	if (!is_ptm(etm) || !is_cycle_accurate(etm))
+		return;
+	put(etm, header | !!rest << 6 | (etm->cycles & 0xf) << 2);
+	if (rest)
+		gen_bytes__varint(etm->out, rest);
+	etm->cycles = 0;
+}
+
 void gen_etm3__header(struct gen_etm3 *etm, enum gen_etm3_header header)
 {
 	put(etm, header);
@@ -42,6 +60,8 @@ void gen_etm3__isync(struct gen_etm3 *etm, uint32_t address, const struct gen_co
 	if (is_ptm(etm)) {
 		gen_bytes__number(etm->out, address, 4);
 		put(etm, info);
+		if (reason != GEN_ISYNC_PERIODIC)
+			put_ptm_cycles(etm, 0);
 		put_context_id(etm, context->context_id);
 	} else {
 		put_context_id(etm, context->context_id);
@@ -57,6 +77,10 @@ static unsigned int put_ptm_atoms(struct gen_etm3 *etm, uint32_t atoms, unsigned
 	/* A marker bit, then the atoms from the oldest down, with 1 for N. */
 	unsigned int field = 1;
 
+	if (is_cycle_accurate(etm)) {
+		put_ptm_cycles(etm, 0x80 | !(atoms & 1) << 1);
+		return 1;
+	}
 	if (count > 5)
 		count = 5;
 	for (unsigned int i = 0; i < count; i++)
@@ -67,16 +91,16 @@ static unsigned int put_ptm_atoms(struct gen_etm3 *etm, uint32_t atoms, unsigned
 
 unsigned int gen_etm3__atoms(struct gen_etm3 *etm, uint32_t atoms, unsigned int count)
 {
-	unsigned int leading = 0;
+	unsigned int leading = 0, most = is_cycle_accurate(etm) ? 7 : 15;
 	bool then_n;
 
 	if (is_ptm(etm))
 		return put_ptm_atoms(etm, atoms, count);
-	if (count >= 2 && !(atoms & 1)) {
+	if (count >= 2 && !(atoms & 1) && !is_cycle_accurate(etm)) {
 		put(etm, atoms & 2 ? 0x8a : 0x8e);
 		return 2;
 	}
-	while (leading < 15 && leading < count && (atoms >> leading & 1))
+	while (leading < most && leading < count && (atoms >> leading & 1))
 		leading++;
 	then_n = leading < count && !(atoms >> leading & 1);
 	put(etm, 0x80 | then_n << 6 | leading << 2);
@@ -121,12 +145,14 @@ static void put_address(struct gen_etm3 *etm, uint32_t address, unsigned int byt
 void gen_etm3__branch(struct gen_etm3 *etm, uint32_t target, unsigned int min_bytes)
 {
 	put_address(etm, target, min_bytes, false);
+	put_ptm_cycles(etm, 0);
 }
 
 void gen_etm3__exception(struct gen_etm3 *etm, unsigned int number, uint32_t vector, bool cancel)
 {
 	put_address(etm, vector, is_alternative(etm) ? 2 : MAX_ADDRESS_BYTES, true);
 	put(etm, cancel << 5 | (number & 0xf) << 1 | !etm->secure);
+	put_ptm_cycles(etm, 0);
 }
 
 void gen_etm3__waypoint(struct gen_etm3 *etm, uint32_t address, unsigned int min_bytes)
@@ -152,6 +178,7 @@ void gen_etm3__timestamp(struct gen_etm3 *etm, uint64_t timestamp)
 	put(etm, 0x42);
 	gen_bytes__timestamp(etm->out, timestamp,
 			     etm->has_timestamp ? timestamp ^ etm->timestamp : UINT64_MAX);
+	put_ptm_cycles(etm, 0);
 	etm->timestamp = timestamp;
 	etm->has_timestamp = true;
 }

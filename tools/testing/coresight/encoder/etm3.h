@@ -33,6 +33,7 @@ struct gen_etm3 {
 	const struct gen_unit *unit;
 	struct gen_bytes *out;
 	uint32_t address;
+	uint32_t cycles; /* for PTM's next cycle count; ETMv3 takes one for each atom */
 	uint64_t timestamp;
 	bool has_timestamp;
 	bool secure;

@@ -121,6 +121,17 @@ void gen_flow__overflow(struct gen_flow *flow)
 	flow->protocol->stop(flow);
 }
 
+void gen_flow__hide_target(struct gen_flow *flow)
+{
+	flow->target = GEN_TARGET_KNOWN;
+	flow->has_link = false;
+}
+
+void gen_flow__request_sync(struct gen_flow *flow)
+{
+	flow->bytes_since_sync = flow->options.sync_period;
+}
+
 void gen_flow__run(struct gen_flow *flow, uint32_t count, uint64_t last)
 {
 	if (!count || !flow->protocol->run)

@@ -37,6 +37,7 @@ struct gen_branch {
 	bool link;
 	bool exception_return;
 	bool not_a_branch; /* ISB, WFI and the like */
+	bool outside_broadcast; /* ETMv4 and ETE can limit it to ranges */
 };
 
 struct gen_flow_protocol;
@@ -90,6 +91,10 @@ void gen_flow__trace_on(struct gen_flow *flow, uint64_t address);
 void gen_flow__trace_off(struct gen_flow *flow);
 /* As above, but trace was lost. The next start synchronises again. */
 void gen_flow__overflow(struct gen_flow *flow);
+/* Before trace goes off: the last branch or exception went where nothing may be traced. */
+void gen_flow__hide_target(struct gen_flow *flow);
+/* Ends the sync period now, if there is one. */
+void gen_flow__request_sync(struct gen_flow *flow);
 
 /* @count instructions that get no atom have run. ETMv4 and ETE need not be told. */
 void gen_flow__run(struct gen_flow *flow, uint32_t count, uint64_t last);

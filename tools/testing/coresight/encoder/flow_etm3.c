@@ -51,6 +51,7 @@ static unsigned int send_atoms(struct gen_flow *flow, unsigned int count)
 
 static void run(struct gen_flow *flow, uint32_t count)
 {
+	flow->etm3.cycles += count;
 	for (; count && !is_ptm(flow); count--)
 		gen_flow__atom(flow, true);
 }
@@ -77,12 +78,15 @@ static void send_branch(struct gen_flow *flow, const struct gen_branch *branch)
 {
 	bool with_address = needs_address(flow, branch);
 
+	flow->etm3.cycles++;
 	if (with_address && is_ptm(flow) && gen_flow__predicts(flow, branch->target)) {
 		flow->nr_returns--;
 		with_address = false;
 	}
 	if (!with_address || !is_ptm(flow))
 		gen_flow__atom(flow, branch->taken);
+	if (is_ptm(flow) && gen_unit__has(flow->unit, GEN_CYCLES))
+		gen_flow__flush_atoms(flow);
 	if (with_address) {
 		gen_flow__flush_atoms(flow);
 		gen_etm3__branch(&flow->etm3, branch->target, address_bytes(flow));

@@ -248,7 +248,7 @@ static void send_branch(struct gen_flow *flow, const struct gen_branch *branch)
 	flow->has_link = branch->link;
 	if (branch->indirect)
 		flow->target = GEN_TARGET_DUE_OR_PREDICTED;
-	else if (gen_unit__has(flow->unit, GEN_BROADCAST))
+	else if (gen_unit__has(flow->unit, GEN_BROADCAST) && !branch->outside_broadcast)
 		flow->target = GEN_TARGET_DUE;
 	else
 		finish_branch(flow, false);
