@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The emulated boards. run-board builds the kernel and QEMU, and calls on this file for the root
+# file system.
+
+.PHONY: board board-packages check-board sample board-root board-root-arm64 board-root-armhf
+
+BOARD ?= juno
+BOARD_SOURCE := $(TESTING)/board
+BOARD_TRIPLET_arm64 := aarch64-linux-gnu
+BOARD_TRIPLET_armhf := arm-linux-gnueabihf
+BOARD_CFLAGS_armhf := -mfpu=neon
+
+QEMU_PACKAGES := dpkg-dev meson ninja-build python3 libglib2.0-dev libpixman-1-dev libfdt-dev \
+	libcap-ng-dev libattr1-dev
+BOARD_PACKAGES := $(CHECK_PACKAGES) $(PERF_PACKAGES) $(QEMU_PACKAGES) bc cpio \
+	$(foreach compiler,gcc g++,$(compiler)-aarch64-linux-gnu $(compiler)-arm-linux-gnueabihf)
+
+# Debian's packages for the guest: what runs there, and what perf is compiled against.
+GUEST_PACKAGES := busybox libc6 libgcc-s1 libstdc++6 libelf1 libelf-dev libopencsd1 \
+	libopencsd-dev libtraceevent1 libtraceevent-dev libzstd1 libzstd-dev zlib1g zlib1g-dev
+
+board-packages:
+	$(call install_packages,$(BOARD_PACKAGES))
+
+board:
+	$(Q)$(TESTING)/run-board --board $(BOARD)
+
+# The same folder and flags as check-arm64 and check-armhf, whose objects then serve for both.
+board-root-arm64 board-root-armhf: board-root-%:
+	+$(Q)root=$$(scripts/foreign-libraries $* $(LIBRARY_PACKAGES)) && \
+		sysroot=$$(scripts/foreign-libraries $* $(GUEST_PACKAGES)) && \
+		$(MAKE) $(JOBS) board-root O=$(O)/$* SYSROOT=$$sysroot \
+		CROSS_COMPILE=$(BOARD_TRIPLET_$*)- CC=$(BOARD_TRIPLET_$*)-gcc \
+		AR=$(BOARD_TRIPLET_$*)-ar CFLAGS='$(CFLAGS) $(BOARD_CFLAGS_$*)' \
+		CPPFLAGS="-isystem $$root/usr/include" LDFLAGS="-L$$root/usr/lib/$(BOARD_TRIPLET_$*)"
+
+# The rest of the root file system's rules are for that second make.
+GUEST_PROGRAMS := $(O)/bin/etmflow $(O)/tools/perf-unpatched $(O)/bin/perf \
+	$(patsubst $(BOARD_SOURCE)/%.c,$(O)/%,$(wildcard $(BOARD_SOURCE)/programs/*.c))
+
+$(O)/programs/%: $(O)/obj/$(BOARD_SOURCE)/programs/%.o
+	$(call link,-pthread)
+
+$(O)/root.cpio: $(BOARD_SOURCE)/build-root $(BOARD_SOURCE)/init $(GUEST_PROGRAMS)
+	$(call say,CPIO)
+	$(Q)$< $(O) $(GUEST_PROGRAMS)
+
+board-root: $(O)/root.cpio
+	@:
