@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* What a front end may ask of one sample. */
+/* What a front end may ask of one sample, or of a slice. */
 #include "synth/sampler.h"
+
+bool etmf_slice__has_instructions(const struct etmf_slice *slice)
+{
+	for (size_t i = 0; i < slice->nr_words; i++)
+		if (slice->tables->runs.at[etmf_word__run(slice->words[i])].instructions)
+			return true;
+	return false;
+}
 
 const u8 *etmf_sample__code(const struct etmf_sample *sample)
 {

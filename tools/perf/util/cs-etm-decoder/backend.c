@@ -59,7 +59,8 @@ static int deliver_until(struct cs_etm_backend *etm, u64 until)
 		err = etmf_capture__next(&etm->capture, until, &slice);
 		if (err <= 0)
 			break;
-		etm->any_instructions |= slice.first_step != 0;
+		if (!etm->any_instructions)
+			etm->any_instructions = etmf_slice__has_instructions(&slice);
 		err = cs_etm__deliver_slice(etm, &slice);
 	}
 	return err ?: etm->counter ? etmf_counter__flush(etm->counter) : 0;

@@ -142,7 +142,7 @@ nothing_decodable_is_an_error()
 
 call_chains()
 {
-	record_kernel
+	record_kernel "etm4 contextid"
 	ours script --itrace=i1ig -F ip,sym
 	awk -v RS= '{ for (i = 2; i <= NF; i += 2) printf "%s%s", $i, i < NF ? " " : "\n" }' "$out" |
 		sort -u > "$tmp/chains"
@@ -258,7 +258,7 @@ compressed_recording()
 
 vmlinux_outside_symfs()
 {
-	record_kernel
+	record_kernel "etm4 contextid"
 	cp "$vmlinux" "$tmp/vmlinux"
 	input=(-i "$data" --symfs "$root" --vmlinux "$tmp/vmlinux")
 	ours report --stdio
@@ -267,7 +267,7 @@ vmlinux_outside_symfs()
 
 missing_kernel_is_named()
 {
-	record_kernel
+	record_kernel "etm4 contextid"
 	input=(-i "$data" --symfs "$root")
 	ours report --stdio
 	expect_stdout leaf

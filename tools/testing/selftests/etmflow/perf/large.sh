@@ -12,14 +12,14 @@ source "$(dirname "$0")/differences.sh"
 
 bench=$ETMF_SHARED/bench
 
-# summarise PERF: fills the current folder with its report, and digests of its samples.
+# summarise PERF: fills the current folder with its report, and checksums of its samples.
 summarise()
 {
 	local input=(-i "$tmp/perf.data" --symfs "$bench/root")
 
 	set -o pipefail
-	"$1" report "${input[@]}" --stdio -n > report &&
-		"$1" script "${input[@]}" -F "$all_fields" | masked sha256sum branches &&
+	"$1" report "${input[@]}" --stdio -n > table &&
+		"$1" script "${input[@]}" -F "$all_fields" | masked cksum branches &&
 		"$1" script "${input[@]}" -F "$all_fields,+brstack" --itrace=i100000il |
 		masked cat instructions
 }
@@ -36,7 +36,7 @@ same_as_unpatched()
 	(cd "$tmp/ours" && summarise perf) &
 	theirs=$(cache_entry "perf-output-$1" "$key" summarise perf-unpatched)
 	wait $!
-	grep -qE '^ +[0-9.]+% ' "$tmp/ours/report"
+	grep -qE '^ +[0-9.]+% ' "$tmp/ours/table"
 	diff -ru "$theirs" "$tmp/ours" > "$tmp/diff" || fail "$(head -n 30 "$tmp/diff" | cut -c -250)"
 }
 

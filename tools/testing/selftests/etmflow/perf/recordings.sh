@@ -9,9 +9,9 @@ vmlinux=$suite_tmp/vmlinux
 # assemble NAME OUTPUT [LINKER_OPTION...]
 assemble()
 {
-	local triplet=aarch64-linux-gnu
+	local triplet="aarch64-linux-gnu"
 
-	[[ $1 == a64-* ]] || triplet=arm-linux-gnueabihf
+	[[ $1 == a64-* ]] || triplet="arm-linux-gnueabihf"
 	"$triplet-as" -g -o "$2.o" "$(dirname "${BASH_SOURCE[0]}")/programs/$1.S" &&
 		"$triplet-ld" -e 0 --build-id -z noexecstack "${@:3}" -o "$2" "$2.o"
 }
