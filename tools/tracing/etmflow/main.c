@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <malloc.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "builtin.h"
 #include "console.h"
@@ -54,11 +58,30 @@ static int run(int argc, char **argv)
 	return STATUS_USAGE;
 }
 
+/*
+ * Faulting the tables in 4 KB at a time takes longer than decoding a short trace.
+ * So grow the heap in one step, and ask for huge pages there.
+ */
+static void prepare_heap(void)
+{
+	const size_t heap_size = 16 << 20, huge_page = 2 << 20;
+	char *start = sbrk(0), *volatile padding;
+	size_t to_boundary = -(uintptr_t)start % huge_page;
+
+	mallopt(M_TOP_PAD, heap_size);
+	mallopt(M_MMAP_THRESHOLD, heap_size / 2);
+	/* Never touched, and never freed. */
+	padding = malloc(to_boundary + 1);
+	if (padding)
+		madvise(start + to_boundary, heap_size, MADV_HUGEPAGE);
+}
+
 int main(int argc, char **argv)
 {
 	/* A reader that has seen enough, such as head, is no failure: output.c deals with it. */
 	signal(SIGPIPE, SIG_IGN);
 
+	prepare_heap();
 	if (argc < 2) {
 		struct text text = {};
 

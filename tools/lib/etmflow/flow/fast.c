@@ -50,10 +50,11 @@ static const struct form forms[32] __attribute__((aligned(64))) = {
 struct loop {
 	struct etmf_graph *graph;
 	struct etmf_return_stack *returns;
-	const struct etmf_cell *cells;
+	struct etmf_cell *cells;
 	u32 *out;
 	u32 state;
-	u32 view;
+	u32 *link; /* where the state was read from */
+	u64 view; /* as the upper half of an origin */
 };
 
 static always_inline void push_calls(struct loop *loop, u32 run)
@@ -62,55 +63,54 @@ static always_inline void push_calls(struct loop *loop, u32 run)
 				loop->graph->tables.runs.at[run].nr_calls);
 }
 
-static always_inline const struct etmf_target *find_target(const struct loop *loop, u64 address)
+static always_inline struct etmf_target *find_target(const struct loop *loop, u64 address)
 {
-	const struct etmf_target *target =
-		etmf_memo__probe(loop->graph->targets, loop->graph->target_bits,
-				 etmf_memo__origin(loop->view, loop->state), address);
+	const struct etmf_graph *graph = loop->graph;
+	u32 number = *etmf_memo__probe(graph->target_index, graph->target_bits, graph->targets.at,
+				       loop->view | loop->state, address);
 
-	return likely(target->origin) ? target : NULL;
+	return likely(number) ? &graph->targets.at[number] : NULL;
 }
 
-static always_inline void follow_target(struct loop *loop, const struct etmf_target *target,
-					u32 bytes, const bool return_stack)
+static always_inline void follow(struct loop *loop, u32 *link, u32 run, u32 bytes,
+				 const bool return_stack)
 {
-	*loop->out++ = etmf_word(target->run, bytes);
-	loop->state = target->next;
+	loop->link = link;
+	loop->state = *link;
+	*loop->out++ = etmf_word(run, bytes);
 	if (return_stack)
-		push_calls(loop, target->run);
+		push_calls(loop, run);
 }
 
-static always_inline const struct etmf_cell *find_cell(struct loop *loop, u8 header)
+static always_inline struct etmf_cell *find_cell(struct loop *loop, u8 header)
 {
-	size_t index = (size_t)loop->state + header - ETMF_FIRST_ATOM_HEADER;
+	struct etmf_cell *cell;
 
-	if (unlikely(!loop->cells[index].next)) {
-		bool filled = etmf_memo__fill(loop->graph, loop->state, header);
-
-		loop->cells = loop->graph->cells.at;
-		if (!filled)
-			return NULL;
+	if (likely(etmf_state__is_row(loop->state))) {
+		cell = etmf_rows__cell(loop->cells, loop->state, header);
+		if (likely(cell->header == header))
+			return cell;
 	}
-	return &loop->cells[index];
+	if (etmf_state__is_awaiting(loop->state))
+		return NULL;
+	cell = etmf_memo__cell(loop->graph, loop->link, header);
+	loop->cells = loop->graph->rows.cells;
+	loop->link = NULL;
+	return cell;
 }
 
 static always_inline bool follow_atoms(struct loop *loop, u8 header)
 {
-	const struct etmf_cell *cell;
+	struct etmf_cell *cell = find_cell(loop, header);
 
-	if (unlikely(loop->state & ETMF_STATE_AWAITING))
-		return false;
-	cell = find_cell(loop, header);
-	if (unlikely(!cell))
-		return false;
-	*loop->out++ = cell->word;
-	loop->state = cell->next;
-	return true;
+	if (likely(cell))
+		follow(loop, &cell->next, cell->run, 1, false);
+	return cell;
 }
 
 static always_inline bool predict_return(struct loop *loop)
 {
-	const struct etmf_target *target;
+	struct etmf_target *target;
 
 	if (unlikely(!loop->returns->depth))
 		return false;
@@ -118,7 +118,7 @@ static always_inline bool predict_return(struct loop *loop)
 	if (unlikely(!target))
 		return false;
 	etmf_return_stack__pop(loop->returns);
-	follow_target(loop, target, 0, true);
+	follow(loop, &target->next, target->run, 0, true);
 	return true;
 }
 
@@ -128,22 +128,40 @@ static always_inline u8 follow_atoms_and_returns(struct loop *loop, u8 header)
 	u32 bytes = 1;
 
 	do {
-		const struct etmf_cell *cell;
-		u32 run;
+		struct etmf_cell *cell;
 
-		if ((loop->state & ETMF_STATE_AWAITING) && !predict_return(loop))
+		if (etmf_state__is_awaiting(loop->state) && !predict_return(loop))
 			break;
 		cell = find_cell(loop, header);
 		if (unlikely(!cell))
 			break;
-		run = etmf_word__run(cell->word);
-		*loop->out++ = etmf_word(run, bytes);
-		loop->state = cell->next;
-		push_calls(loop, run);
-		header = loop->graph->tables.runs.at[run].leftover;
+		follow(loop, &cell->next, cell->run, bytes, true);
+		header = loop->graph->tables.runs.at[cell->run].leftover;
 		bytes = 0;
 	} while (header);
 	return header;
+}
+
+/* Takes a timestamp or a cycle count that nobody is waiting for. Returns its size, or 0. */
+static noinline size_t pass_time(struct etmf_decoder *decoder, struct etmf_parser *parser,
+				 const u8 *at)
+{
+	struct etmf_walker *walker = decoder->walker;
+	bool is_timestamp = *at >> 1 == 1, is_count = *at >= 0x0c && *at < 0x20;
+	struct etmf_packet packet;
+
+	if (is_timestamp ? walker->env->marks_time || etmf_walker__needs_time(walker) :
+			   !is_count || walker->env->marks_cycles)
+		return 0;
+	etmf_parser__next(parser, at, ETMF_MAX_PACKET, &packet);
+	if (packet.type == ETMF_PACKET_BAD)
+		return 0;
+	decoder->counts.timestamp_bytes += packet.size;
+	if (is_timestamp) {
+		decoder->counts.timestamps++;
+		decoder->counts.zero_timestamps += !packet.value;
+	}
+	return packet.size;
 }
 
 static void leave(struct etmf_walker *walker, u32 state, const u32 *out)
@@ -151,29 +169,33 @@ static void leave(struct etmf_walker *walker, u32 state, const u32 *out)
 	const struct etmf_block *block;
 
 	walker->log.words.nr = out - walker->log.words.at;
-	walker->state = state & ETMF_STATE_AWAITING ? ETMF_WALK_AWAITING : ETMF_WALK_AT;
+	walker->state = etmf_state__is_awaiting(state) ? ETMF_WALK_AWAITING : ETMF_WALK_AT;
 	walker->block = etmf_memo__block(walker->graph, state);
 	block = etmf_walker__block(walker);
 	walker->address = block->start | (block->isa == ETMF_ISA_T32);
 }
 
-static always_inline const u8 *run(struct etmf_walker *walker, u64 *history, u32 state,
-				   const u8 *at, const u8 *end, const bool return_stack)
+static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_parser *parser,
+				   u32 state, const u8 *at, const u8 *end, const bool return_stack)
 {
+	struct etmf_walker *walker = decoder->walker;
+	u64 *history = parser->addresses;
 	struct loop loop = {
 		.graph = walker->graph,
 		.returns = &walker->returns,
-		.cells = walker->graph->cells.at,
+		.cells = walker->graph->rows.cells,
 		.out = walker->log.words.at + walker->log.words.nr,
 		.state = state,
-		.view = walker->view,
+		.link = &state,
+		.view = etmf_memo__origin(walker->view, 0),
 	};
 	const u32 *out_end = walker->log.words.at + walker->log.words.room - MAX_WORDS_PER_PACKET;
 	u64 newest = history[0], middle = history[1], oldest = history[2];
+	u64 timestamp = parser->timestamp;
 	u8 leftover = 0;
 
 	while (likely(at < end) && (!return_stack || likely(loop.out < out_end))) {
-		const struct etmf_target *target;
+		struct etmf_target *target;
 		const struct form *form;
 		u64 payload, address;
 		u8 header = *at;
@@ -191,9 +213,17 @@ static always_inline const u8 *run(struct etmf_walker *walker, u64 *history, u32
 			}
 			continue;
 		}
+		if (unlikely(header >> 4 != 9)) {
+			size_t size = pass_time(decoder, parser, at);
+
+			if (!size)
+				break;
+			at += size;
+			continue;
+		}
 		payload = load64(at + 1);
 		form = &forms[(header & 0xf) | (payload >> 3 & 0x10)];
-		if (unlikely(header >> 4 != 9 || !form->size))
+		if (unlikely(!form->size))
 			break;
 		address = (newest & form->history[0]) | (middle & form->history[1]) |
 			  (oldest & form->history[2]) | (payload & form->unmoved) |
@@ -201,7 +231,7 @@ static always_inline const u8 *run(struct etmf_walker *walker, u64 *history, u32
 		target = find_target(&loop, address);
 		if (unlikely(!target))
 			break;
-		follow_target(&loop, target, form->size, return_stack);
+		follow(&loop, &target->next, target->run, form->size, return_stack);
 		oldest = middle;
 		middle = newest;
 		newest = address;
@@ -212,6 +242,11 @@ static always_inline const u8 *run(struct etmf_walker *walker, u64 *history, u32
 	history[1] = middle;
 	history[2] = oldest;
 	leave(walker, loop.state, loop.out);
+	/* An address may have missed only because the row that it follows has moved. */
+	if (loop.link && walker->state == ETMF_WALK_AT)
+		*loop.link = etmf_memo__state(walker->graph, walker->block);
+	if (parser->timestamp != timestamp)
+		etmf_walker__advance(walker, parser->timestamp);
 	if (leftover) {
 		u32 atoms, count = etmf_atoms__unpack(leftover, &atoms);
 
@@ -220,21 +255,22 @@ static always_inline const u8 *run(struct etmf_walker *walker, u64 *history, u32
 	return at;
 }
 
-static noinline const u8 *run_plain(struct etmf_walker *walker, u64 *history, u32 state,
-				    const u8 *at, const u8 *end)
+static noinline const u8 *run_plain(struct etmf_decoder *decoder, struct etmf_parser *parser,
+				    u32 state, const u8 *at, const u8 *end)
 {
-	return run(walker, history, state, at, end, false);
+	return run(decoder, parser, state, at, end, false);
 }
 
-static noinline const u8 *run_with_returns(struct etmf_walker *walker, u64 *history, u32 state,
-					   const u8 *at, const u8 *end)
+static noinline const u8 *run_with_returns(struct etmf_decoder *decoder, struct etmf_parser *parser,
+					   u32 state, const u8 *at, const u8 *end)
 {
-	return run(walker, history, state, at, end, true);
+	return run(decoder, parser, state, at, end, true);
 }
 
-const u8 *etmf_fast__run(struct etmf_walker *walker, struct etmf_parser *parser, const u8 *at,
+const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parser, const u8 *at,
 			 const u8 *end)
 {
+	struct etmf_walker *walker = decoder->walker;
 	struct etmf_graph *graph = walker->graph;
 	size_t room = walker->log.words.nr + (end - at) + 2 * MAX_WORDS_PER_PACKET;
 	u32 state = ETMF_STATE_AWAITING | walker->block;
@@ -249,6 +285,6 @@ const u8 *etmf_fast__run(struct etmf_walker *walker, struct etmf_parser *parser,
 	if (graph->error)
 		return at;
 	if (walker->unit->return_stack)
-		return run_with_returns(walker, parser->addresses, state, at, end);
-	return run_plain(walker, parser->addresses, state, at, end);
+		return run_with_returns(decoder, parser, state, at, end);
+	return run_plain(decoder, parser, state, at, end);
 }

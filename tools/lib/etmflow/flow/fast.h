@@ -3,13 +3,13 @@
 #ifndef ETMF_FLOW_FAST_H
 #define ETMF_FLOW_FAST_H
 
-#include "flow/walker.h"
+#include "flow/decoder.h"
 
 /*
  * Decodes packets that begin before @end, which lies at least ETMF_MAX_PACKET
  * before the end of the data. Returns at the first one that it cannot.
  */
-const u8 *etmf_fast__run(struct etmf_walker *walker, struct etmf_parser *parser, const u8 *at,
+const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parser, const u8 *at,
 			 const u8 *end);
 
 #endif /* ETMF_FLOW_FAST_H */

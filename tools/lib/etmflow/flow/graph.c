@@ -3,14 +3,39 @@
 #include <stdlib.h>
 
 #include "core/instruction.h"
+#include "core/pages.h"
 #include "core/util.h"
 #include "flow/graph.h"
 
 /* Longer straight code is split, so that no step of any walk is unbounded. */
 #define MAX_BLOCK_SIZE 4096
-#define FIRST_INDEX_BITS 12
+#define FIRST_INDEX_BITS 16
+/* The budget keeps ids far below this. */
+#define ID_BITS 24
+#define ID_MASK (BIT(ID_BITS) - 1)
 /* An IT instruction governs up to four more, of up to four bytes each. */
 #define IT_REACH 14
+
+static u32 add_block(struct etmf_graph *graph, const struct etmf_block *block)
+{
+	struct etmf_tables *tables = &graph->tables;
+	size_t wanted = (tables->blocks.nr + 1) * sizeof(*block);
+
+	if (wanted > graph->blocks_size) {
+		void *larger =
+			tables->blocks.nr > ID_MASK ?
+				NULL :
+				etmf_pages__grow(tables->blocks.at, &graph->blocks_size, wanted);
+
+		if (!larger) {
+			etmf_graph__failed(graph, -ENOMEM);
+			return 0;
+		}
+		tables->blocks.at = larger;
+	}
+	tables->blocks.at[tables->blocks.nr] = *block;
+	return tables->blocks.nr++;
+}
 
 int etmf_graph__init(struct etmf_graph *graph)
 {
@@ -18,9 +43,9 @@ int etmf_graph__init(struct etmf_graph *graph)
 
 	*graph = (struct etmf_graph){ .block_index_bits = FIRST_INDEX_BITS };
 	graph->block_index = calloc(BIT(FIRST_INDEX_BITS), sizeof(u32));
-	if (!graph->block_index || etmf_array__push(&tables->blocks, (struct etmf_block){}) ||
-	    etmf_array__push(&tables->regions, (struct etmf_region){}))
+	if (!graph->block_index || etmf_array__push(&tables->regions, (struct etmf_region){}))
 		return -ENOMEM;
+	add_block(graph, &(struct etmf_block){});
 	etmf_graph__add_run(graph, &(struct etmf_run){});
 	etmf_graph__add_run(graph, &(struct etmf_run){});
 	return graph->error;
@@ -28,16 +53,16 @@ int etmf_graph__init(struct etmf_graph *graph)
 
 void etmf_graph__release(struct etmf_graph *graph)
 {
-	free(graph->tables.blocks.at);
+	etmf_pages__free(graph->tables.blocks.at, graph->blocks_size);
 	free(graph->tables.runs.at);
 	free(graph->tables.regions.at);
 	free(graph->block_index);
 	etmf_hash__clear(&graph->variant_index);
 	etmf_hash__clear(&graph->region_index);
 	etmf_hash__clear(&graph->view_index);
-	free(graph->cells.at);
-	free(graph->row_blocks.at);
-	free(graph->targets);
+	etmf_rows__release(&graph->rows);
+	free(graph->targets.at);
+	free(graph->target_index);
 	free(graph->returns.at);
 	*graph = (struct etmf_graph){};
 }
@@ -45,12 +70,14 @@ void etmf_graph__release(struct etmf_graph *graph)
 size_t etmf_graph__size(const struct etmf_graph *graph)
 {
 	/* A hash table is between a quarter and half full. */
-	size_t hashed = graph->variant_index.nr + graph->view_index.nr + graph->nr_targets;
+	size_t hashed = 3 * (graph->variant_index.nr + graph->view_index.nr);
 
 	return graph->tables.blocks.nr * sizeof(struct etmf_block) +
 	       graph->tables.runs.nr * sizeof(struct etmf_run) +
 	       graph->returns.nr * sizeof(struct etmf_returns) +
-	       graph->cells.nr * sizeof(struct etmf_cell) + hashed * 3 * sizeof(struct etmf_target);
+	       graph->targets.nr * sizeof(struct etmf_target) +
+	       graph->rows.highest_base * sizeof(struct etmf_cell) +
+	       hashed * sizeof(struct etmf_hash_entry);
 }
 
 static u64 mix(u64 hash, u64 value)
@@ -97,13 +124,6 @@ u32 etmf_graph__view(struct etmf_graph *graph, const struct etmf_space *space, u
 				   etmf_hash__set(&graph->view_index, (uintptr_t)space, mode, id));
 	}
 	return id;
-}
-
-static u32 add_block(struct etmf_graph *graph, const struct etmf_block *block)
-{
-	if (etmf_graph__failed(graph, etmf_array__push(&graph->tables.blocks, *block)))
-		return 0;
-	return graph->tables.blocks.nr - 1;
 }
 
 /* An exception may return into an IT block, and then the IT lies before the block's start. */
@@ -171,20 +191,31 @@ static void scan(struct etmf_block *block, const struct etmf_region *region, con
 	end_block(block, &region->mapping, code, &last);
 }
 
-static size_t home_slot(const struct etmf_graph *graph, u32 region, u64 address)
+/*
+ * An entry of the index is a block's id under a few bits of its hash, which
+ * spare a look at most blocks that are not the one wanted.
+ */
+static u64 hash_block(u32 region, u64 address)
 {
-	return (address + ((u64)region << 40)) * 0x9e3779b97f4a7c15ULL >>
-	       (64 - graph->block_index_bits);
+	/* Code that is close together stays so in the index, since it is often reached together. */
+	return address / 8 + (((address >> 8) + ((u64)region << 40)) * 0x9e3779b97f4a7c15ULL >> 32);
+}
+
+static u32 tag_of(u64 address)
+{
+	return (u32)(address * 0x9e3779b97f4a7c15ULL >> 56) << ID_BITS;
 }
 
 static u32 *index_slot(const struct etmf_graph *graph, u32 region, u64 address, enum etmf_isa isa)
 {
-	for (size_t i = home_slot(graph, region, address);; i++) {
-		u32 *slot = &graph->block_index[i & (BIT(graph->block_index_bits) - 1)];
-		const struct etmf_block *block = etmf_graph__at(graph, *slot);
+	u32 tag = tag_of(address);
 
-		if (!*slot ||
-		    (block->start == address && block->region == region && block->isa == isa))
+	for (size_t i = hash_block(region, address);; i++) {
+		u32 *slot = &graph->block_index[i & (BIT(graph->block_index_bits) - 1)];
+		const struct etmf_block *block = etmf_graph__at(graph, *slot & ID_MASK);
+
+		if (!*slot || ((*slot & ~ID_MASK) == tag && block->start == address &&
+			       block->region == region && block->isa == isa))
 			return slot;
 	}
 }
@@ -199,7 +230,7 @@ static int grow_index(struct etmf_graph *graph)
 	graph->block_index = larger;
 	graph->block_index_bits += 2;
 	for (size_t i = 0; i < old_room; i++) {
-		const struct etmf_block *block = etmf_graph__at(graph, old[i]);
+		const struct etmf_block *block = etmf_graph__at(graph, old[i] & ID_MASK);
 
 		if (old[i])
 			*index_slot(graph, block->region, block->start, block->isa) = old[i];
@@ -213,22 +244,23 @@ u32 etmf_graph__block(struct etmf_graph *graph, u32 region, u64 address, enum et
 	struct etmf_block block = { .start = address, .region = region, .isa = isa };
 	const u8 *code;
 	u64 available;
-	u32 *slot;
+	u32 *slot, id;
 
 	if (graph->tables.blocks.nr >= BIT(graph->block_index_bits - 1) &&
 	    etmf_graph__failed(graph, grow_index(graph)))
 		return 0;
 	slot = index_slot(graph, region, address, isa);
 	if (*slot)
-		return *slot;
+		return *slot & ID_MASK;
 
 	code = etmf_mapping__read(&graph->tables.regions.at[region].mapping, address, &available);
 	if (!code)
 		return 0;
 	scan(&block, &graph->tables.regions.at[region], code, available);
-	if (block.instructions)
-		*slot = add_block(graph, &block);
-	return *slot;
+	id = block.instructions ? add_block(graph, &block) : 0;
+	if (id)
+		*slot = tag_of(address) | id;
+	return id;
 }
 
 u32 etmf_graph__find_next(struct etmf_graph *graph, u32 block, bool taken)
@@ -266,6 +298,7 @@ u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *varia
 	memset(copy.next, 0, sizeof(copy.next));
 	memset(copy.run, 0, sizeof(copy.run));
 	copy.row = 0;
+	copy.row_slots = 0;
 	id = add_block(graph, &copy);
 	if (id)
 		etmf_graph__failed(graph,

@@ -10,21 +10,17 @@
 #define ETMF_FLOW_GRAPH_H
 
 #include "core/hash.h"
+#include "flow/rows.h"
 #include "flow/runs.h"
 
 /* Neither has steps. The second records that an address was where it should be. */
 #define ETMF_RUN_EMPTY 0
 #define ETMF_RUN_AGREED 1
 
-/* Rows and targets belong to memo.c. */
-struct etmf_cell {
-	u32 next; /* a state, or 0 if the cell is empty */
-	u32 word;
-};
-
+/* Where an address packet led. */
 struct etmf_target {
 	u64 address; /* as in the packet */
-	u64 origin; /* a view above a state; 0 in a free entry */
+	u64 origin; /* a view above a state */
 	u32 next;
 	u32 run;
 };
@@ -37,6 +33,7 @@ struct etmf_returns {
 
 struct etmf_graph {
 	struct etmf_tables tables;
+	size_t blocks_size; /* of their mapping, in bytes */
 	int error;
 
 	u32 *block_index; /* open hash of the blocks that were read from code */
@@ -45,11 +42,11 @@ struct etmf_graph {
 	struct etmf_hash region_index;
 	struct etmf_hash view_index;
 
-	ETMF_ARRAY(struct etmf_cell) cells;
-	ETMF_ARRAY(u32) row_blocks;
-	struct etmf_target *targets;
+	/* These belong to memo.c. */
+	struct etmf_rows rows;
+	ETMF_ARRAY(struct etmf_target) targets; /* dense, for the cache; the first is not used */
+	u32 *target_index;
 	unsigned int target_bits;
-	size_t nr_targets;
 	ETMF_ARRAY(struct etmf_returns) returns; /* by run, where there is a return stack */
 };
 

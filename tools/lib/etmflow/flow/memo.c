@@ -7,38 +7,14 @@
 #include "core/util.h"
 #include "flow/memo.h"
 
-#define FIRST_TARGET_BITS 11
-
-static u32 add_row(struct etmf_graph *graph, u32 block)
-{
-	size_t state = graph->cells.nr;
-
-	if (etmf_graph__failed(graph, etmf_array__reserve(&graph->cells, state + ETMF_ROW_CELLS) ?:
-					      etmf_array__push(&graph->row_blocks, block)))
-		return 0;
-	memset(&graph->cells.at[state], 0, ETMF_ROW_CELLS * sizeof(struct etmf_cell));
-	graph->cells.nr += ETMF_ROW_CELLS;
-	return state;
-}
+#define FIRST_TARGET_BITS 13
 
 int etmf_memo__init(struct etmf_graph *graph)
 {
 	graph->target_bits = FIRST_TARGET_BITS;
-	graph->targets = calloc(BIT(FIRST_TARGET_BITS), sizeof(*graph->targets));
-	if (!graph->targets)
-		return -ENOMEM;
-	/* Row 0 stays empty, so that 0 is no state. */
-	add_row(graph, 0);
-	return graph->error;
-}
-
-u32 etmf_memo__state(struct etmf_graph *graph, u32 block)
-{
-	struct etmf_block *start = etmf_graph__at(graph, block);
-
-	if (!start->row)
-		start->row = add_row(graph, block);
-	return start->row;
+	graph->target_index = calloc(BIT(FIRST_TARGET_BITS), sizeof(u32));
+	return graph->target_index ? etmf_array__push(&graph->targets, (struct etmf_target){}) :
+				     -ENOMEM;
 }
 
 static bool set_returns(struct etmf_graph *graph, u32 run, const struct etmf_returns *returns)
@@ -94,9 +70,9 @@ static bool follow_atom(struct etmf_graph *graph, struct trial *trial)
 	return trial->block;
 }
 
-bool etmf_memo__fill(struct etmf_graph *graph, u32 state, u8 header)
+static bool fill(struct etmf_graph *graph, u32 block, u8 header)
 {
-	struct trial trial = { .block = etmf_memo__block(graph, state) };
+	struct trial trial = { .block = block };
 	u32 next, run = ETMF_RUN_EMPTY;
 
 	trial.run.block = trial.block;
@@ -116,29 +92,46 @@ bool etmf_memo__fill(struct etmf_graph *graph, u32 state, u8 header)
 		run = etmf_graph__add_run(graph, &trial.run);
 	next = trial.awaiting ? ETMF_STATE_AWAITING | trial.block :
 				etmf_memo__state(graph, trial.block);
-	if (graph->error || (trial.return_stack && !set_returns(graph, run, &trial.returns)))
+	if (graph->error || run >> ETMF_CELL_RUN_BITS ||
+	    (trial.return_stack && !set_returns(graph, run, &trial.returns)))
 		return false;
-	graph->cells.at[state + header % ETMF_ROW_CELLS] =
-		(struct etmf_cell){ next, etmf_word(run, 1) };
-	return true;
+	return !etmf_graph__failed(graph,
+				   etmf_rows__add(&graph->rows, etmf_graph__at(graph, block), block,
+						  (struct etmf_cell){ next, run, header }));
 }
 
-static int grow_targets(struct etmf_graph *graph)
+struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header)
 {
-	unsigned int bits = graph->target_bits + 1;
-	struct etmf_target *larger = calloc((size_t)1 << bits, sizeof(*larger));
+	u32 block = etmf_memo__block(graph, *link), state = etmf_memo__state(graph, block);
+
+	/* Filling may move the link, so it catches up with that on its next use. */
+	*link = state;
+	if (!etmf_state__is_row(state) ||
+	    etmf_rows__cell(graph->rows.cells, state, header)->header != header) {
+		if (!fill(graph, block, header))
+			return NULL;
+		state = etmf_memo__state(graph, block);
+	}
+	return etmf_rows__cell(graph->rows.cells, state, header);
+}
+
+static u32 *target_slot(const struct etmf_graph *graph, const struct etmf_target *target)
+{
+	return etmf_memo__probe(graph->target_index, graph->target_bits, graph->targets.at,
+				target->origin, target->address);
+}
+
+static int grow_target_index(struct etmf_graph *graph)
+{
+	u32 *larger = calloc((size_t)2 << graph->target_bits, sizeof(u32));
 
 	if (!larger)
 		return -ENOMEM;
-	for (size_t i = 0; i < (size_t)1 << graph->target_bits; i++) {
-		const struct etmf_target *old = &graph->targets[i];
-
-		if (old->origin)
-			*etmf_memo__probe(larger, bits, old->origin, old->address) = *old;
-	}
-	free(graph->targets);
-	graph->targets = larger;
-	graph->target_bits = bits;
+	free(graph->target_index);
+	graph->target_index = larger;
+	graph->target_bits++;
+	for (size_t i = 1; i < graph->targets.nr; i++)
+		*target_slot(graph, &graph->targets.at[i]) = i;
 	return 0;
 }
 
@@ -146,7 +139,7 @@ void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *t
 {
 	struct etmf_run *run = &graph->tables.runs.at[target->run];
 	const struct etmf_block *block = etmf_graph__at(graph, run->block);
-	struct etmf_target *entry;
+	u32 *slot;
 
 	if (etmf_graph__region_of(graph, etmf_memo__block(graph, target->next))->dialect &
 	    ETMF_DIALECT_RETURN_STACK) {
@@ -157,12 +150,10 @@ void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *t
 			return;
 	}
 	/* A second probe is a mispredicted branch, so the table is kept sparse. */
-	if (graph->nr_targets >= BIT(graph->target_bits - 2))
-		etmf_graph__failed(graph, grow_targets(graph));
-	if (graph->error)
+	if (graph->targets.nr >= BIT(graph->target_bits - 2) &&
+	    etmf_graph__failed(graph, grow_target_index(graph)))
 		return;
-	entry = etmf_memo__probe(graph->targets, graph->target_bits, target->origin,
-				 target->address);
-	graph->nr_targets += !entry->origin;
-	*entry = *target;
+	slot = target_slot(graph, target);
+	if (!*slot && !etmf_graph__failed(graph, etmf_array__push(&graph->targets, *target)))
+		*slot = graph->targets.nr - 1;
 }

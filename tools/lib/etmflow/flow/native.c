@@ -253,7 +253,7 @@ static size_t feed(struct etmf_decoder *decoder, const u8 *bytes, size_t size)
 			if (native->sync == SEEKING_ASYNC)
 				break;
 		} else if (fast && end - at > ETMF_MAX_PACKET && !native->incomplete.size) {
-			at = etmf_fast__run(walker, &native->parser, at, end - ETMF_MAX_PACKET);
+			at = etmf_fast__run(decoder, &native->parser, at, end - ETMF_MAX_PACKET);
 		}
 		if (!etmf_parser__next(&native->parser, at, end - at, &packet))
 			break;

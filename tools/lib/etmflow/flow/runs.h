@@ -36,6 +36,7 @@ enum etmf_block_flags {
 struct etmf_block {
 	u64 start;
 	u64 target;
+	u64 row_slots; /* the engine's, as are next, run and row */
 	u32 size; /* in bytes */
 	u32 instructions;
 	u32 region;

@@ -8,6 +8,8 @@
 
 /* A mismatch takes back the log to this agreement, counted from the end. */
 #define AGREEMENTS_HELD 3
+/* But no further than this: wrong code does not pass the checks for so many packets. */
+#define MAX_WORDS_HELD 256
 /* A tight loop has few places. This many agreements do instead, doubled for each mismatch. */
 #define AGREEMENTS_TO_TRUST 64U
 #define MAX_DOUBLINGS 10
@@ -102,9 +104,10 @@ static void weigh(struct etmf_trust *trust, u64 end)
 /* The position after the last agreement that a mismatch at @end would leave standing. */
 static u64 last_good_position(const struct etmf_trust *trust, u64 end)
 {
+	u64 first = max_u64(trust->log->released, end - min_u64(end, MAX_WORDS_HELD));
 	unsigned int seen = 0;
 
-	for (; end > trust->log->released; end--)
+	for (; end > first; end--)
 		if (evidence_of(trust, end - 1) == AGREES && ++seen == AGREEMENTS_HELD)
 			break;
 	return end;
