@@ -49,12 +49,13 @@ u64 etmf_capture__size(const struct etmf_capture *capture)
 
 u64 etmf_account__scale(const struct etmf_account *account, u64 source_bytes)
 {
+	u64 present = account->trace_bytes - account->all_absent_bytes;
+
 	if (source_bytes >= account->source_bytes)
-		return source_bytes ? account->trace_bytes : 0;
-	if (account->source_bytes == account->trace_bytes)
+		return source_bytes ? present : 0;
+	if (account->source_bytes == present)
 		return source_bytes;
-	return (u64)((double)source_bytes * (double)account->trace_bytes /
-		     (double)account->source_bytes);
+	return (u64)((double)source_bytes * (double)present / (double)account->source_bytes);
 }
 
 void etmf_account__stats(const struct etmf_account *account, struct etmf_stats *stats)
@@ -66,8 +67,9 @@ void etmf_account__stats(const struct etmf_account *account, struct etmf_stats *
 		lost += account->losses.by_cause[cause].bytes;
 		stats->lost_bytes[cause] = etmf_account__scale(account, lost) - scaled;
 		scaled += stats->lost_bytes[cause];
+		stats->lost_bytes[cause] += account->absent_bytes[cause];
 		stats->gaps[cause] = account->losses.by_cause[cause].gaps;
 	}
 	stats->trace_bytes = account->trace_bytes;
-	stats->decoded_bytes = account->trace_bytes - scaled;
+	stats->decoded_bytes = account->trace_bytes - account->all_absent_bytes - scaled;
 }

@@ -82,6 +82,9 @@ struct etmf_account {
 	u64 read_bytes; /* source bytes that have reached a decoder: for progress */
 	u64 source_bytes; /* of those, what is left without framing and padding */
 	u64 timestamp_bytes; /* of those, timestamp and cycle count packets */
+	/* Trace bytes that never were source bytes: not in the file, or of a partial frame. */
+	u64 absent_bytes[ETMF_GAP_SLOTS];
+	u64 all_absent_bytes;
 	u64 timestamps;
 	u64 zero_timestamps;
 	u64 unknown_path_instructions;

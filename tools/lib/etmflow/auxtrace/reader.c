@@ -94,21 +94,43 @@ static void move_to(struct etmf_reader *reader, size_t position)
 		drop_pages(reader);
 }
 
-/* Losses at the fragment's edges are counted by its lanes, or here if no reader has any. */
+static bool is_decodable(const struct etmf_reader *reader, unsigned int slot)
+{
+	const struct etmf_source *source = reader->fragment.route->sources[slot];
+
+	return source && !source->unit.unsupported;
+}
+
+static bool has_sources(const struct etmf_reader *reader)
+{
+	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
+		if (reader->asked[slot] && is_decodable(reader, slot))
+			return true;
+	return false;
+}
+
+/* A loss is a gap in some stream, even if no source has bytes in the fragment. */
+static int find_lane_for_loss(struct etmf_reader *reader, enum etmf_gap_cause cause)
+{
+	if ((!cause && !reader->fragment.lost_before) || has_sources(reader))
+		return 0;
+	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
+		if (is_decodable(reader, slot))
+			return ask_for_lane(reader, slot);
+	lose(reader, cause ?: reader->fragment.lost_before, 0, true);
+	return 0;
+}
+
 static void finish(struct etmf_reader *reader, enum etmf_gap_cause cause, u64 cut_bytes)
 {
-	const struct etmf_fragment *fragment = &reader->fragment;
-	bool has_lanes = false;
+	struct etmf_account *account = &reader->capture->account;
 
-	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
-		has_lanes |= reader->asked[slot] && fragment->route->sources[slot] &&
-			     !fragment->route->sources[slot]->unit.unsupported;
-	if (fragment->lost_before)
-		lose(reader, fragment->lost_before, 0, !has_lanes);
-	if (cause)
-		lose(reader, cause, fragment->absent_bytes + cut_bytes, !has_lanes);
+	if (reader->keeps_account) {
+		account->absent_bytes[cause] += reader->fragment.absent_bytes + cut_bytes;
+		account->all_absent_bytes += reader->fragment.absent_bytes + cut_bytes;
+	}
 	reader->active = false;
-	move_to(reader, fragment->size);
+	move_to(reader, reader->fragment.size);
 }
 
 static enum etmf_gap_cause cause_at_end(const struct etmf_fragment *fragment, u64 cut_bytes)
@@ -124,10 +146,10 @@ static int step_unframed(struct etmf_reader *reader)
 	const struct etmf_source *source = fragment->route->sources[0];
 	size_t left = fragment->size - reader->position, size = left, used = 0;
 	enum etmf_gap_cause cause = cause_at_end(fragment, 0);
-	const u8 *bytes = left ? fragment->data + reader->position : NULL;
+	const u8 *bytes = left ? fragment->data + reader->position : (const u8 *)"";
 
-	if (!reader->asked[0] && left) {
-		int err = ask_for_lane(reader, 0);
+	if (!reader->asked[0]) {
+		int err = left ? ask_for_lane(reader, 0) : find_lane_for_loss(reader, cause);
 
 		if (err)
 			return err;
@@ -212,12 +234,15 @@ static void feed_lane(struct etmf_reader *reader, size_t index)
 	memmove(lane->bytes, lane->bytes + used, lane->nr_bytes);
 }
 
-static void end_framed(struct etmf_reader *reader)
+static int end_framed(struct etmf_reader *reader)
 {
 	const struct etmf_deformatter *deformatter = &reader->deformatter;
 	enum etmf_gap_cause cause = cause_at_end(&reader->fragment, deformatter->cut_bytes);
 	u64 ownerless = deformatter->dropped[ETMF_ID_NOT_YET_KNOWN] + deformatter->unaligned_bytes;
+	int err = find_lane_for_loss(reader, cause);
 
+	if (err)
+		return err;
 	for (size_t i = 0; i < reader->nr_lanes; i++)
 		etmf_lane__end(reader->lanes[i], reader->lanes[i]->bytes,
 			       reader->lanes[i]->nr_bytes, cause, reader->final);
@@ -227,6 +252,7 @@ static void end_framed(struct etmf_reader *reader)
 				 min_u64(ownerless, reader->fragment.size - 1)) != 0))
 		lose(reader, ETMF_GAP_NO_SYNC, ownerless, true);
 	finish(reader, cause, deformatter->cut_bytes);
+	return 0;
 }
 
 static int step_framed(struct etmf_reader *reader)
@@ -248,9 +274,8 @@ static int step_framed(struct etmf_reader *reader)
 	}
 	reader->after_barrier |= stop == ETMF_DEFORMAT_BARRIER;
 	if (stop == ETMF_DEFORMAT_END)
-		end_framed(reader);
-	else
-		move_to(reader, reader->deformatter.position);
+		return end_framed(reader);
+	move_to(reader, reader->deformatter.position);
 	return 0;
 }
 

@@ -43,6 +43,12 @@ static inline void etmf_decoder__pass_over(struct etmf_decoder *decoder, const u
 	}
 }
 
+static inline void etmf_decoder__sync(struct etmf_decoder *decoder)
+{
+	decoder->counts.syncs++;
+	etmf_trust__sync(&decoder->walker->trust);
+}
+
 static inline void etmf_decoder__timestamp(struct etmf_decoder *decoder, u64 timestamp)
 {
 	decoder->counts.timestamps++;

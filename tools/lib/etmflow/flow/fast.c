@@ -275,7 +275,7 @@ const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parse
 	size_t room = walker->log.words.nr + (end - at) + 2 * MAX_WORDS_PER_PACKET;
 	u32 state = ETMF_STATE_AWAITING | walker->block;
 
-	if (!walker->block || walker->prediction || walker->reserved_position != ETMF_NO_POSITION)
+	if (!walker->block || walker->prediction || walker->log.reserved != ETMF_NO_POSITION)
 		return at;
 	if (walker->state == ETMF_WALK_AT)
 		state = etmf_memo__state(graph, walker->block);

@@ -16,6 +16,7 @@ struct etmf_log {
 	ETMF_ARRAY(u32) words;
 	ETMF_ARRAY(struct etmf_mark) marks; /* by position */
 	u64 base; /* the position of words.at[0] */
+	u64 reserved; /* kept for a step whose target comes after a mark, or ETMF_NO_POSITION */
 	u64 released; /* words before it are final, and so are the marks before those */
 	bool closed; /* everything is final, the marks at the very end too */
 

@@ -165,6 +165,13 @@ static void begin_flow(struct native *native, const struct etmf_packet *packet)
 	}
 }
 
+/* A damaged commit or cancel would otherwise shift every later one. */
+static bool is_out_of_step(const struct native *native, const struct etmf_packet *packet)
+{
+	return packet->type == ETMF_PACKET_TRACE_INFO && native->parser.unit->max_speculation &&
+	       packet->count != native->resolver.depth + native->resolver.unseen;
+}
+
 static void handle(struct native *native, const struct etmf_packet *packet)
 {
 	switch (packet->type) {
@@ -175,7 +182,7 @@ static void handle(struct native *native, const struct etmf_packet *packet)
 		lose_sync(native, ETMF_GAP_OVERFLOW, packet->size);
 		return;
 	case ETMF_PACKET_ASYNC:
-		native->base.counts.syncs++;
+		etmf_decoder__sync(&native->base);
 		if (!native->base.walker->block)
 			native->base.walker->unsettled_bytes += packet->size;
 		return;
@@ -193,6 +200,10 @@ static void handle(struct native *native, const struct etmf_packet *packet)
 		begin_flow(native, packet);
 	} else if (native->incomplete.size) {
 		complete(native, packet);
+	} else if (is_out_of_step(native, packet)) {
+		etmf_resolver__reset(&native->resolver, 0);
+		etmf_walker__desync(native->base.walker, ETMF_GAP_BAD_PACKET);
+		begin_flow(native, packet);
 	} else if (packet->type == ETMF_PACKET_DISCARD) {
 		etmf_resolver__reset(&native->resolver, 0);
 		etmf_walker__gap(native->base.walker, ETMF_GAP_TRACE_OFF);

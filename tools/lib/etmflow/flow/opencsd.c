@@ -38,6 +38,9 @@ enum packet_class {
 	BAD,
 	ATOMS,
 	BRANCH,
+	VECTOR,
+	CANCELLING_VECTOR,
+	TRACE_ON,
 	TIME
 };
 
@@ -55,6 +58,7 @@ struct opencsd {
 	/* Of the last branch packet, which OpenCSD reports only once code has run there. */
 	u64 branch_target;
 	bool has_branch_target;
+	u64 vector; /* of the exception packet in hand, in ETMv3 and PTM */
 };
 
 struct etmf_lister {
@@ -160,7 +164,9 @@ static enum packet_class classify_etm3(const ocsd_etmv3_pkt *packet)
 	case ETM3_PKT_P_HDR:
 		return packet->atom.num ? ATOMS : TIME;
 	case ETM3_PKT_BRANCH_ADDRESS:
-		return packet->exception.bits.present && packet->exception.number ? OTHER : BRANCH;
+		if (!packet->exception.bits.present || !packet->exception.number)
+			return BRANCH;
+		return packet->exception.bits.cancel ? CANCELLING_VECTOR : VECTOR;
 	case ETM3_PKT_TIMESTAMP:
 	case ETM3_PKT_CYCLE_COUNT:
 		return TIME;
@@ -181,7 +187,7 @@ static enum packet_class classify_ptm(const ocsd_ptm_pkt *packet)
 	case PTM_PKT_ATOM:
 		return ATOMS;
 	case PTM_PKT_BRANCH_ADDRESS:
-		return packet->exception.bits.present ? OTHER : BRANCH;
+		return packet->exception.bits.present ? VECTOR : BRANCH;
 	case PTM_PKT_TIMESTAMP:
 		return TIME;
 	default:
@@ -207,6 +213,8 @@ static enum packet_class classify_etm4(const ocsd_etmv4_i_pkt *packet)
 		return ATOMS;
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
 		return BRANCH;
+	case ETM4_PKT_I_TRACE_ON:
+		return TRACE_ON;
 	case ETM4_PKT_I_TIMESTAMP:
 	case ETM4_PKT_I_CCNT_F2 ... ETM4_PKT_I_CCNT_F3:
 		return TIME;
@@ -314,8 +322,7 @@ static bool go_to(struct opencsd *decoder, u64 address, ocsd_isa isa)
 		return true;
 	close_range(decoder);
 	address |= isa == ocsd_isa_thumb2;
-	if (walker->state == ETMF_WALK_LOST && !decoder->at_traced_address &&
-	    walker->gap.cause == ETMF_GAP_WRONG_IMAGE)
+	if (walker->state == ETMF_WALK_LOST && !decoder->at_traced_address && walker->gap.cause)
 		return false;
 	if (walker->state != ETMF_WALK_AT || walker->address != address)
 		etmf_walker__address(walker, address);
@@ -336,9 +343,11 @@ static void take_range(struct opencsd *decoder, const ocsd_generic_trace_elem *r
 	if (!decoder->is_open)
 		etmf_walker__range(walker, range->en_addr, range->last_instr_exec);
 	/* PTM gives an indirect branch an address in place of an atom, unless it was predicted. */
-	if (indirect && decoder->tree.protocol == OCSD_PROTOCOL_PTM && decoder->packet == ATOMS &&
-	    !walker->unit->return_stack)
-		etmf_walker__reject(walker, "an indirect branch got no target");
+	if (decoder->tree.protocol == OCSD_PROTOCOL_PTM && decoder->packet == ATOMS &&
+	    walker->state == ETMF_WALK_AWAITING) {
+		etmf_walker__predict(walker);
+		decoder->at_traced_address = false;
+	}
 }
 
 static void take_exception(struct opencsd *decoder, const ocsd_generic_trace_elem *exception)
@@ -354,10 +363,14 @@ static void take_exception(struct opencsd *decoder, const ocsd_generic_trace_ele
 	decoder->is_open = decoder->has_branch_target = false;
 	decoder->at_traced_address = true;
 	if (has_address || walker->state == ETMF_WALK_AT)
-		etmf_walker__exception(walker, exception->exception_number, address,
-				       walker->state == ETMF_WALK_AWAITING);
+		etmf_walker__exception(
+			walker, exception->exception_number, address,
+			walker->state == ETMF_WALK_AWAITING ||
+				(walker->state == ETMF_WALK_LOST && !walker->gap.cause));
 	else
 		etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
+	if (decoder->packet == VECTOR || decoder->packet == CANCELLING_VECTOR)
+		etmf_walker__address(walker, decoder->vector);
 }
 
 static void take_context(struct opencsd *decoder, const ocsd_pe_context *traced)
@@ -425,7 +438,9 @@ static void take_flow(struct opencsd *decoder, const ocsd_generic_trace_elem *el
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		take_range(decoder, element);
+		/* OpenCSD held this instruction back in case it was cancelled, then gives it anyway. */
+		if (decoder->packet != CANCELLING_VECTOR)
+			take_range(decoder, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
 		if (go_to(decoder, element->st_addr, element->isa))
@@ -501,7 +516,7 @@ static void take_packet(const void *context, const ocsd_datapath_op_t operation,
 		return;
 	decoder->packet = classify(&decoder->tree, packet);
 	if (decoder->packet == ASYNC) {
-		decoder->base.counts.syncs++;
+		etmf_decoder__sync(&decoder->base);
 		decoder->synced = true;
 	} else if (decoder->packet == TIME) {
 		decoder->base.counts.timestamp_bytes += size;
@@ -519,8 +534,13 @@ static void take_packet(const void *context, const ocsd_datapath_op_t operation,
 	if (decoder->packet == BRANCH) {
 		decoder->branch_target = address_in(&decoder->tree, packet);
 		decoder->has_branch_target = decoder->at_traced_address = true;
+	} else if (decoder->packet == VECTOR || decoder->packet == CANCELLING_VECTOR) {
+		decoder->vector = address_in(&decoder->tree, packet);
 	} else if (decoder->packet == ATOMS) {
 		decoder->has_branch_target = false;
+	} else if (decoder->packet == TRACE_ON && !walker->unit->max_speculation) {
+		/* Its element comes only after the next address, which is no branch's target. */
+		take_trace_on(decoder, TRACE_ON_NORMAL);
 	}
 }
 

@@ -16,12 +16,10 @@
 /* When the trace ends, less is enough, and nothing is asked after an isolated mismatch. */
 #define PLACES_TO_TRUST_AT_END 3
 #define ISOLATED_MISMATCHES 2
-
-enum evidence {
-	NO_EVIDENCE,
-	AGREES,
-	LOOKS_WRONG
-};
+/* One damaged packet can make an image look displaced, but only until the next sync. */
+#define DAMAGED_PERIODS 2
+#define SYNCS_TO_TRUST_AFTER_DAMAGE 2
+#define SYNCS_TO_TRUST_DISPLACED 32
 
 static const struct etmf_run *run_at(const struct etmf_trust *trust, u64 position)
 {
@@ -33,22 +31,22 @@ static const struct etmf_image *image_of(const struct etmf_trust *trust, const s
 	return etmf_graph__region_of(trust->graph, run->block)->mapping.image;
 }
 
-static enum evidence evidence_of(const struct etmf_trust *trust, u64 position)
+static bool agrees(const struct etmf_trust *trust, u64 position)
 {
 	const struct etmf_run *run = run_at(trust, position);
 	const struct etmf_block *block = etmf_graph__at(trust->graph, run->block);
 
 	if (run == &trust->graph->tables.runs.at[ETMF_RUN_AGREED])
-		return AGREES;
+		return true;
 	if (run->nr_steps != 1 || !run->outcomes ||
 	    !etmf_word__bytes(*etmf_log__word(trust->log, position)))
-		return NO_EVIDENCE;
+		return false;
 	if (block->flags & ETMF_BLOCK_EXCEPTION)
-		return block->exception_kind == ETMF_EXCEPTION_SYSCALL ? AGREES : NO_EVIDENCE;
+		return block->exception_kind == ETMF_EXCEPTION_SYSCALL;
 	if (!(block->flags & ETMF_BLOCK_HAS_TARGET) || etmf_branch_kind__is_direct(block->kind))
-		return NO_EVIDENCE;
+		return false;
 	/* Returns are so common that wrong code often meets one in time, but lands anywhere. */
-	return block->flags & ETMF_BLOCK_ODD_RETURN ? LOOKS_WRONG : AGREES;
+	return !(block->flags & ETMF_BLOCK_ODD_RETURN);
 }
 
 static struct etmf_doubt *doubt_about(const struct etmf_trust *trust,
@@ -60,27 +58,41 @@ static struct etmf_doubt *doubt_about(const struct etmf_trust *trust,
 	return NULL;
 }
 
-static void agree(struct etmf_trust *trust, struct etmf_doubt *doubt, u64 place)
+static void add_to_set(u64 *set, u32 *size, u32 room, u64 member)
 {
-	u32 i = 0;
+	for (u32 i = 0; i < *size; i++)
+		if (set[i] == member)
+			return;
+	if (*size < room)
+		set[(*size)++] = member;
+}
 
-	while (i < doubt->nr_places && doubt->places[i] != place)
-		i++;
-	if (i == doubt->nr_places)
-		doubt->places[doubt->nr_places++] = place;
-	if (doubt->nr_places < ETMF_PLACES_TO_TRUST &&
-	    ++doubt->agreements < AGREEMENTS_TO_TRUST << min_u64(doubt->mismatches, MAX_DOUBLINGS))
-		return;
+static bool is_displaced(const struct etmf_doubt *doubt)
+{
+	return doubt->nr_odd_returns == ETMF_ODD_RETURNS_TO_DISPLACE;
+}
+
+static void end_doubt(struct etmf_trust *trust, struct etmf_doubt *doubt)
+{
 	doubt->open = false;
 	doubt->first_held = ETMF_NO_POSITION;
 	trust->nr_open--;
+}
+
+static void agree(struct etmf_trust *trust, struct etmf_doubt *doubt, u64 place)
+{
+	u32 enough = AGREEMENTS_TO_TRUST << min_u64(doubt->mismatches, MAX_DOUBLINGS);
+
+	add_to_set(doubt->places, &doubt->nr_places, ETMF_PLACES_TO_TRUST, place);
+	if (!is_displaced(doubt) &&
+	    (doubt->nr_places == ETMF_PLACES_TO_TRUST || ++doubt->agreements >= enough))
+		end_doubt(trust, doubt);
 }
 
 static void weigh(struct etmf_trust *trust, u64 end)
 {
 	for (u64 at = trust->weighed; trust->nr_open && at < end; at++) {
 		const struct etmf_run *run = run_at(trust, at);
-		enum evidence evidence = evidence_of(trust, at);
 		struct etmf_doubt *doubt;
 
 		if (run->nr_steps)
@@ -89,9 +101,7 @@ static void weigh(struct etmf_trust *trust, u64 end)
 		if (!doubt || !doubt->open)
 			continue;
 		doubt->first_held = min_u64(doubt->first_held, at);
-		if (evidence == LOOKS_WRONG)
-			doubt->agreements = doubt->nr_places = 0;
-		else if (evidence == AGREES)
+		if (agrees(trust, at))
 			/* An address that merely repeats the position is new evidence each time. */
 			agree(trust, doubt,
 			      run->nr_steps ?
@@ -108,7 +118,7 @@ static u64 last_good_position(const struct etmf_trust *trust, u64 end)
 	unsigned int seen = 0;
 
 	for (; end > first; end--)
-		if (evidence_of(trust, end - 1) == AGREES && ++seen == AGREEMENTS_HELD)
+		if (agrees(trust, end - 1) && ++seen == AGREEMENTS_HELD)
 			break;
 	return end;
 }
@@ -163,9 +173,41 @@ void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *ima
 	from = doubt->open ? doubt->first_held : last_good_position(trust, end);
 	trust->nr_open += !doubt->open;
 	doubt->open = true;
+	doubt->bad_periods += doubt->clean_syncs || !doubt->mismatches;
+	doubt->clean_syncs = 0;
 	doubt->mismatches++;
 	doubt->address = address;
 	withhold(trust, doubt, from, end);
+}
+
+/* Signal handlers and coroutines return oddly too, so an image must have disagreed before. */
+bool etmf_trust__odd_return(struct etmf_trust *trust, const struct etmf_image *image, u64 target)
+{
+	struct etmf_doubt *doubt = doubt_about(trust, image);
+
+	if (!doubt || !doubt->mismatches)
+		return false;
+	weigh(trust, min_u64(etmf_log__end(trust->log), trust->log->reserved));
+	add_to_set(doubt->odd_returns, &doubt->nr_odd_returns, ETMF_ODD_RETURNS_TO_DISPLACE,
+		   target);
+	return true;
+}
+
+void etmf_trust__sync(struct etmf_trust *trust)
+{
+	etmf_array__for_each(doubt, &trust->doubts) {
+		u32 enough = doubt->bad_periods <= DAMAGED_PERIODS ? SYNCS_TO_TRUST_AFTER_DAMAGE :
+								     SYNCS_TO_TRUST_DISPLACED;
+
+		if (++doubt->clean_syncs < enough || !doubt->mismatches)
+			continue;
+		weigh(trust, min_u64(etmf_log__end(trust->log), trust->log->reserved));
+		if (doubt->open && doubt->nr_places >= PLACES_TO_TRUST_AT_END)
+			end_doubt(trust, doubt);
+		/* With a clean record again, an odd return is no longer held against it. */
+		if (!doubt->open)
+			doubt->mismatches = doubt->bad_periods = doubt->nr_odd_returns = 0;
+	}
 }
 
 u64 etmf_trust__limit(struct etmf_trust *trust, u64 end)
@@ -178,12 +220,19 @@ u64 etmf_trust__limit(struct etmf_trust *trust, u64 end)
 	return min_u64(limit, last_good_position(trust, end));
 }
 
+static bool passes_at_end(const struct etmf_doubt *doubt)
+{
+	if (doubt->bad_periods <= DAMAGED_PERIODS && doubt->clean_syncs)
+		return true;
+	return !is_displaced(doubt) && (doubt->mismatches <= ISOLATED_MISMATCHES ||
+					doubt->nr_places >= PLACES_TO_TRUST_AT_END);
+}
+
 void etmf_trust__decide(struct etmf_trust *trust, u64 end)
 {
 	weigh(trust, end);
 	etmf_array__for_each(doubt, &trust->doubts) {
-		if (doubt->first_held < end && doubt->mismatches > ISOLATED_MISMATCHES &&
-		    doubt->nr_places < PLACES_TO_TRUST_AT_END)
+		if (doubt->first_held < end && !passes_at_end(doubt))
 			withhold(trust, doubt, doubt->first_held, end);
 		doubt->first_held = ETMF_NO_POSITION;
 	}
@@ -192,7 +241,7 @@ void etmf_trust__decide(struct etmf_trust *trust, u64 end)
 bool etmf_trust__agreed_since(const struct etmf_trust *trust, u64 position)
 {
 	for (; position < etmf_log__end(trust->log); position++)
-		if (evidence_of(trust, position) == AGREES)
+		if (agrees(trust, position))
 			return true;
 	return false;
 }

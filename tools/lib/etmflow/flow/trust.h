@@ -7,6 +7,10 @@
  * few agreements are always held back. An image that has disagreed is in doubt:
  * all its runs are held until it has agreed at length, and dropped if it fails
  * again. All this reads the log afterwards, and costs the hot loop nothing.
+ *
+ * Code that has only moved, as a library does behind a rebuilt function, agrees
+ * almost always. It shows in returns that land where there is no call. An image
+ * with several of those is displaced, and must agree over many sync periods.
  */
 #ifndef ETMF_FLOW_TRUST_H
 #define ETMF_FLOW_TRUST_H
@@ -16,7 +20,9 @@
 #include "flow/losses.h"
 
 /* So many different places must agree, with no mismatch between, to end a doubt. */
-#define ETMF_PLACES_TO_TRUST 8
+#define ETMF_PLACES_TO_TRUST 6
+/* So many different odd returns show that an image is displaced. */
+#define ETMF_ODD_RETURNS_TO_DISPLACE 6
 
 struct etmf_doubt {
 	const struct etmf_image *image;
@@ -27,6 +33,10 @@ struct etmf_doubt {
 	u32 agreements;
 	u32 nr_places;
 	u64 places[ETMF_PLACES_TO_TRUST];
+	u32 nr_odd_returns;
+	u64 odd_returns[ETMF_ODD_RETURNS_TO_DISPLACE];
+	u32 bad_periods; /* sync periods with a mismatch */
+	u32 clean_syncs; /* since the last mismatch */
 };
 
 struct etmf_trust {
@@ -41,6 +51,9 @@ struct etmf_trust {
 
 /* Trace and @image disagree at the end of the log: drops what cannot be believed. */
 void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *image, u64 address);
+/* A return went to @target in @image, where no call precedes. Returns whether that is a mismatch. */
+bool etmf_trust__odd_return(struct etmf_trust *trust, const struct etmf_image *image, u64 target);
+void etmf_trust__sync(struct etmf_trust *trust);
 /* Weighs the log up to @end, and returns the position before which it can be believed. */
 u64 etmf_trust__limit(struct etmf_trust *trust, u64 end);
 /* No more evidence will come for the log before @end: keeps or drops what is in doubt. */

@@ -14,6 +14,8 @@ void etmf_walker__break(struct etmf_walker *walker, struct etmf_gap_site site, u
 void etmf_walker__skip(struct etmf_walker *walker);
 /* The trace disagrees with the walker's block, at @address, as @how says. */
 void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *how);
+void etmf_walker__blame(struct etmf_walker *walker, const struct etmf_image *image, u64 address,
+			const char *how);
 
 /* walker-place.c */
 void etmf_walker__update_view(struct etmf_walker *walker);
@@ -29,8 +31,6 @@ bool etmf_walker__enter(struct etmf_walker *walker);
 void etmf_walker__step(struct etmf_walker *walker, bool executed);
 /* The same for @part, the start of the walker's block. */
 void etmf_walker__step_part(struct etmf_walker *walker, const struct etmf_block *part);
-/* Takes the awaited return from the stack. Returns false after a gap. */
-bool etmf_walker__predict(struct etmf_walker *walker);
 void etmf_walker__move(struct etmf_walker *walker, u64 address);
 
 /* An address as the processor has it: without the T32 bit, and 32 bits wide in AArch32. */

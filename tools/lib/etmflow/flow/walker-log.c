@@ -21,7 +21,7 @@ void etmf_walker__init(struct etmf_walker *walker, const struct etmf_walk_env *e
 		.unit = unit,
 		.dialect = etmf_unit__dialect(unit),
 		.trust = { .graph = env->graph, .log = &walker->log, .losses = env->losses },
-		.reserved_position = ETMF_NO_POSITION,
+		.log = { .reserved = ETMF_NO_POSITION },
 		.transaction_position = ETMF_NO_POSITION,
 		.guess_position = ETMF_NO_POSITION,
 		.where = { .unit = unit, .context = &walker->context, .cpu = cpu },
@@ -44,11 +44,11 @@ void etmf_walker__log_run(struct etmf_walker *walker, u32 run)
 	u32 word = etmf_word(run, min_u64(walker->unlogged_bytes, MAX_WORD_BYTES));
 
 	walker->unlogged_bytes = 0;
-	if (walker->reserved_position < etmf_log__end(&walker->log))
-		*etmf_log__word(&walker->log, walker->reserved_position) = word;
+	if (walker->log.reserved < etmf_log__end(&walker->log))
+		*etmf_log__word(&walker->log, walker->log.reserved) = word;
 	else
 		push_word(walker, word);
-	walker->reserved_position = ETMF_NO_POSITION;
+	walker->log.reserved = ETMF_NO_POSITION;
 }
 
 void etmf_walker__log_step(struct etmf_walker *walker, u32 block, bool taken)
@@ -59,8 +59,8 @@ void etmf_walker__log_step(struct etmf_walker *walker, u32 block, bool taken)
 void etmf_walker__log_mark(struct etmf_walker *walker, struct etmf_mark mark)
 {
 	/* The awaited step ran before this mark, though it is logged later. */
-	if (walker->state == ETMF_WALK_AWAITING && walker->reserved_position == ETMF_NO_POSITION) {
-		walker->reserved_position = etmf_log__end(&walker->log);
+	if (walker->state == ETMF_WALK_AWAITING && walker->log.reserved == ETMF_NO_POSITION) {
+		walker->log.reserved = etmf_log__end(&walker->log);
 		push_word(walker, ETMF_RUN_EMPTY);
 	}
 	etmf_graph__failed(walker->graph,
@@ -149,13 +149,12 @@ static bool blame_q_element(struct etmf_walker *walker)
 	return true;
 }
 
-void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *how)
+void etmf_walker__blame(struct etmf_walker *walker, const struct etmf_image *image, u64 address,
+			const char *how)
 {
-	struct etmf_gap_site site = {
-		.cause = ETMF_GAP_WRONG_IMAGE,
-		.image = etmf_graph__region_of(walker->graph, walker->block)->mapping.image,
-		.address = address,
-	};
+	struct etmf_gap_site site = { .cause = ETMF_GAP_WRONG_IMAGE,
+				      .image = image,
+				      .address = address };
 
 	stop(walker);
 	if (blame_q_element(walker))
@@ -166,6 +165,13 @@ void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *
 								    address, how));
 	etmf_walker__break(walker, site, 0);
 	etmf_walker__try_later_code(walker, address);
+}
+
+void etmf_walker__mismatch(struct etmf_walker *walker, u64 address, const char *how)
+{
+	etmf_walker__blame(walker,
+			   etmf_graph__region_of(walker->graph, walker->block)->mapping.image,
+			   address, how);
 }
 
 void etmf_walker__reject(struct etmf_walker *walker, const char *how)
@@ -244,7 +250,7 @@ void etmf_walker__flush(struct etmf_walker *walker)
 	struct etmf_log *log = &walker->log;
 
 	etmf_trust__decide(&walker->trust, etmf_log__end(log));
-	walker->reserved_position = walker->transaction_position = ETMF_NO_POSITION;
+	walker->log.reserved = walker->transaction_position = ETMF_NO_POSITION;
 	walker->open_time_markers = 0;
 	log->released = etmf_log__end(log);
 	log->closed = true;
@@ -254,7 +260,7 @@ void etmf_walker__settle(struct etmf_walker *walker)
 {
 	const struct etmf_mark *marker = open_time_marker(walker);
 	struct etmf_log *log = &walker->log;
-	u64 limit = min_u64(etmf_log__end(log), walker->reserved_position);
+	u64 limit = min_u64(etmf_log__end(log), walker->log.reserved);
 
 	if (walker->env->checks)
 		limit = etmf_trust__limit(&walker->trust, limit);

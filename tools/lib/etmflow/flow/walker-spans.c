@@ -88,8 +88,7 @@ static bool reach_exception(struct etmf_walker *walker, u64 return_address, bool
 	}
 	if (at_target) {
 		/* The hardware's stack matched this return too, and was popped. */
-		if (awaiting && block->kind && block->kind != ETMF_BRANCH_EXCEPTION_RETURN &&
-		    returns->depth &&
+		if (awaiting && block->kind && returns->depth &&
 		    etmf_walker__pc(walker, etmf_return_stack__top(returns)) ==
 			    etmf_walker__pc(walker, return_address))
 			etmf_return_stack__pop(returns);

@@ -53,6 +53,19 @@ static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 run)
 	etmf_memo__add_target(walker->graph, &target);
 }
 
+static bool reject_return(struct etmf_walker *walker, const struct etmf_block *edge, u64 address)
+{
+	const struct etmf_image *image =
+		walker->graph->tables.regions.at[edge->target_region].mapping.image;
+
+	if (!walker->env->checks || !etmf_trust__odd_return(&walker->trust, image, edge->target))
+		return false;
+	etmf_walker__blame(walker, image, edge->target,
+			   "a return came back to where there is no call");
+	etmf_walker__move(walker, address);
+	return true;
+}
+
 /* The awaited step went to @address. */
 static void arrive(struct etmf_walker *walker, u64 address)
 {
@@ -65,6 +78,8 @@ static void arrive(struct etmf_walker *walker, u64 address)
 	edge.target_region = etmf_walker__region(walker, edge.target);
 	edge.flags |= ETMF_BLOCK_HAS_TARGET;
 	look_behind_target(walker, &edge);
+	if ((edge.flags & ETMF_BLOCK_ODD_RETURN) && reject_return(walker, &edge, address))
+		return;
 	run = etmf_graph__step_run(graph, etmf_graph__variant(graph, &edge), true);
 	etmf_walker__log_run(walker, run);
 	/* An indirect call is matched against the stack before it pushes. */
@@ -73,7 +88,7 @@ static void arrive(struct etmf_walker *walker, u64 address)
 
 	etmf_walker__move(walker, address);
 	walker->block = etmf_graph__block(graph, edge.target_region, edge.target, edge.target_isa);
-	if (walker->block && walker->env->memoise)
+	if (walker->block && walker->env->memoise && !(edge.flags & ETMF_BLOCK_ODD_RETURN))
 		memoise(walker, ETMF_STATE_AWAITING | awaited, address, run);
 }
 
@@ -167,6 +182,8 @@ void etmf_walker__step_part(struct etmf_walker *walker, const struct etmf_block 
 	if (part->instructions)
 		etmf_walker__log_step(walker, etmf_graph__variant(walker->graph, part), false);
 	etmf_walker__move(walker, etmf_block__return_address(part));
+	walker->block =
+		etmf_graph__block(walker->graph, part->region, part->start + part->size, part->isa);
 }
 
 static bool follow_atom(struct etmf_walker *walker, bool executed)

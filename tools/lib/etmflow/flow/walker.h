@@ -60,8 +60,6 @@ struct etmf_walker {
 	struct etmf_gap_site gap;
 	u64 unsettled_bytes; /* read since the last gap: lost, unless they lead to code */
 	u32 unlogged_bytes; /* of the packet in hand, for its first word */
-	/* Kept for the awaited step, if a mark came before its target did. */
-	u64 reserved_position;
 	u64 transaction_position;
 	u64 guess_position; /* of the last conditional branch that a Q element said was taken */
 	u32 open_time_markers;
@@ -125,6 +123,8 @@ void etmf_walker__cycles(struct etmf_walker *walker, u32 cycles);
 void etmf_walker__range(struct etmf_walker *walker, u64 end, bool executed);
 /* Returns the code at @address in the walker's space, and how much follows; or NULL. */
 const u8 *etmf_walker__read(struct etmf_walker *walker, u64 address, u64 *available);
+/* Takes the awaited return from the stack. Returns false after a gap. */
+bool etmf_walker__predict(struct etmf_walker *walker);
 /* OpenCSD objects to the code at the walker's position. */
 void etmf_walker__reject(struct etmf_walker *walker, const char *how);
 
