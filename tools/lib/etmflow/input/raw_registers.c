@@ -8,6 +8,7 @@
 #define ETM4_SAMPLE_SIZE (32 << 10)
 #define ETM3_SAMPLE_SIZE (4 << 10) /* OpenCSD is slower */
 #define SPECULATION_SAMPLE_SIZE (8 << 10)
+#define ETM3_ASYNC_SIZE 6
 #define MAX_SPECULATION 255
 #define TRACE_INFO_HEADER 0x01
 
@@ -345,6 +346,19 @@ static bool is_etm4(struct etmf_bytes stream)
 	return false;
 }
 
+/* In frames that are read wrongly, ETMv4's A-sync and Trace Info leave a likeness of the shorter. */
+static bool is_etm3(struct etmf_bytes stream)
+{
+	size_t at;
+
+	while ((at = etmf_find_etm3_async(stream)) < stream.size) {
+		stream = etmf_bytes__from(stream, at + ETM3_ASYNC_SIZE);
+		if (!stream.size || stream.data[0] > TRACE_INFO_HEADER)
+			return true;
+	}
+	return false;
+}
+
 int etmf_guess__make(struct etmf_guess *guess, struct etmf_bytes stream,
 		     const struct etmf_raw_facts *facts, const struct etmf_unit *hint)
 {
@@ -356,7 +370,7 @@ int etmf_guess__make(struct etmf_guess *guess, struct etmf_bytes stream,
 	guess->sampled = 0;
 	if (at == stream.size)
 		return 0;
-	if (!older || (protocols != older && is_etm4(stream))) {
+	if (!older || (protocols != older && (is_etm4(stream) || !is_etm3(stream)))) {
 		at = etmf_find_async(stream.data, stream.size);
 		limit = ETM4_SAMPLE_SIZE;
 		protocols &= ~older;

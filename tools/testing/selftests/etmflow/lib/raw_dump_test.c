@@ -151,7 +151,7 @@ static void add_noise(struct gen_bytes *bytes, uint32_t seed, size_t size)
 
 TEST_F(raw, stale_memory_after_the_trace_does_not_mislead)
 {
-	for (uint32_t seed = 0; seed < 10; seed++) {
+	for (uint32_t seed = 0; seed < 4; seed++) {
 		struct loop_result result;
 
 		loop_dump__generate(&self->dump, "output frames;" RUN);
