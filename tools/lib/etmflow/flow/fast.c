@@ -65,11 +65,7 @@ static always_inline void push_calls(struct loop *loop, u32 run)
 
 static always_inline struct etmf_target *find_target(const struct loop *loop, u64 address)
 {
-	const struct etmf_graph *graph = loop->graph;
-	u32 number = *etmf_memo__probe(graph->target_index, graph->target_bits, graph->targets.at,
-				       loop->view | loop->state, address);
-
-	return likely(number) ? &graph->targets.at[number] : NULL;
+	return etmf_memo__find(loop->graph, loop->view | loop->state, address);
 }
 
 static always_inline void follow(struct loop *loop, u32 *link, u32 run, u32 bytes,

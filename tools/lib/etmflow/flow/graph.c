@@ -153,6 +153,8 @@ static void end_block(struct etmf_block *block, const struct etmf_mapping *mappi
 	if (direct && last->target >= mapping->start && last->target < mapping->end) {
 		block->flags |= ETMF_BLOCK_HAS_TARGET;
 		block->target_region = block->region;
+		if (last->target - mapping->start + mapping->offset < mapping->image->size)
+			__builtin_prefetch(code + (s64)(last->target - block->start));
 	}
 	/* Some cores give N for a branch to the next instruction. */
 	if (!last->kind || last->conditional || (direct && last->target == end) ||
@@ -249,13 +251,15 @@ u32 etmf_graph__block(struct etmf_graph *graph, u32 region, u64 address, enum et
 	if (graph->tables.blocks.nr >= BIT(graph->block_index_bits - 1) &&
 	    etmf_graph__failed(graph, grow_index(graph)))
 		return 0;
+	code = etmf_mapping__read(&graph->tables.regions.at[region].mapping, address, &available);
+	if (!code)
+		return 0;
+	/* Most blocks that are looked up are new, so let the two cache misses overlap. */
+	__builtin_prefetch(code);
 	slot = index_slot(graph, region, address, isa);
 	if (*slot)
 		return *slot & ID_MASK;
 
-	code = etmf_mapping__read(&graph->tables.regions.at[region].mapping, address, &available);
-	if (!code)
-		return 0;
 	scan(&block, &graph->tables.regions.at[region], code, available);
 	id = block.instructions ? add_block(graph, &block) : 0;
 	if (id)
@@ -283,6 +287,17 @@ static bool same_block(const struct etmf_block *a, const struct etmf_block *b)
 	       a->target_isa == b->target_isa && a->flags == b->flags;
 }
 
+u32 etmf_graph__copy(struct etmf_graph *graph, const struct etmf_block *block)
+{
+	struct etmf_block copy = *block;
+
+	memset(copy.next, 0, sizeof(copy.next));
+	memset(copy.run, 0, sizeof(copy.run));
+	copy.row = 0;
+	copy.row_slots = 0;
+	return add_block(graph, &copy);
+}
+
 u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *variant)
 {
 	u64 key = mix(mix(variant->target, (u64)variant->region << 32 | variant->target_region),
@@ -295,11 +310,7 @@ u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *varia
 		if (same_block(etmf_graph__at(graph, id), &copy))
 			return id;
 
-	memset(copy.next, 0, sizeof(copy.next));
-	memset(copy.run, 0, sizeof(copy.run));
-	copy.row = 0;
-	copy.row_slots = 0;
-	id = add_block(graph, &copy);
+	id = etmf_graph__copy(graph, &copy);
 	if (id)
 		etmf_graph__failed(graph,
 				   etmf_hash__set(&graph->variant_index, copy.start, key, id));

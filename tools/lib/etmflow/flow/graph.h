@@ -46,7 +46,7 @@ struct etmf_graph {
 	struct etmf_rows rows;
 	ETMF_ARRAY(struct etmf_target) targets; /* dense, for the cache; the first is not used */
 	u32 *target_index;
-	unsigned int target_bits;
+	u32 target_mask;
 	ETMF_ARRAY(struct etmf_returns) returns; /* by run, where there is a return stack */
 };
 
@@ -88,6 +88,8 @@ static inline u32 etmf_graph__next(struct etmf_graph *graph, u32 block, bool tak
 							   etmf_graph__find_next(graph, block, taken);
 }
 
+/* A new block that is @block in all but its links. */
+u32 etmf_graph__copy(struct etmf_graph *graph, const struct etmf_block *block);
 /* The id of a block that is @variant in all but its links. */
 u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *variant);
 

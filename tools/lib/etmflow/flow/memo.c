@@ -7,12 +7,12 @@
 #include "core/util.h"
 #include "flow/memo.h"
 
-#define FIRST_TARGET_BITS 13
+#define FIRST_TARGET_SLOTS (1 << 14)
 
 int etmf_memo__init(struct etmf_graph *graph)
 {
-	graph->target_bits = FIRST_TARGET_BITS;
-	graph->target_index = calloc(BIT(FIRST_TARGET_BITS), sizeof(u32));
+	graph->target_mask = FIRST_TARGET_SLOTS - 1;
+	graph->target_index = calloc(FIRST_TARGET_SLOTS, sizeof(u32));
 	return graph->target_index ? etmf_array__push(&graph->targets, (struct etmf_target){}) :
 				     -ENOMEM;
 }
@@ -103,35 +103,40 @@ static bool fill(struct etmf_graph *graph, u32 block, u8 header)
 struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header)
 {
 	u32 block = etmf_memo__block(graph, *link), state = etmf_memo__state(graph, block);
+	struct etmf_rows *rows = &graph->rows;
 
-	/* Filling may move the link, so it catches up with that on its next use. */
-	*link = state;
 	if (!etmf_state__is_row(state) ||
-	    etmf_rows__cell(graph->rows.cells, state, header)->header != header) {
+	    etmf_rows__cell(rows->cells, state, header)->header != header) {
+		/* A link that is in a cell moves with the array. */
+		size_t link_cell =
+			((uintptr_t)link - (uintptr_t)rows->cells) / sizeof(*rows->cells);
+		bool in_cell = link_cell < rows->nr_slots;
+
 		if (!fill(graph, block, header))
 			return NULL;
+		link = in_cell ? &rows->cells[link_cell].next : link;
 		state = etmf_memo__state(graph, block);
 	}
-	return etmf_rows__cell(graph->rows.cells, state, header);
+	*link = state;
+	return etmf_rows__cell(rows->cells, state, header);
 }
 
 static u32 *target_slot(const struct etmf_graph *graph, const struct etmf_target *target)
 {
-	return etmf_memo__probe(graph->target_index, graph->target_bits, graph->targets.at,
-				target->origin, target->address);
+	return etmf_memo__probe(graph, target->origin, target->address);
 }
 
 static int grow_target_index(struct etmf_graph *graph)
 {
-	u32 *larger = calloc((size_t)2 << graph->target_bits, sizeof(u32));
+	u32 *larger = calloc(2 * ((size_t)graph->target_mask + 1), sizeof(u32));
 
 	if (!larger)
 		return -ENOMEM;
 	free(graph->target_index);
 	graph->target_index = larger;
-	graph->target_bits++;
+	graph->target_mask = 2 * graph->target_mask + 1;
 	for (size_t i = 1; i < graph->targets.nr; i++)
-		*target_slot(graph, &graph->targets.at[i]) = i;
+		*target_slot(graph, &graph->targets.at[i]) = i * sizeof(struct etmf_target);
 	return 0;
 }
 
@@ -150,10 +155,10 @@ void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *t
 			return;
 	}
 	/* A second probe is a mispredicted branch, so the table is kept sparse. */
-	if (graph->targets.nr >= BIT(graph->target_bits - 2) &&
+	if (graph->targets.nr > graph->target_mask / 3 &&
 	    etmf_graph__failed(graph, grow_target_index(graph)))
 		return;
 	slot = target_slot(graph, target);
 	if (!*slot && !etmf_graph__failed(graph, etmf_array__push(&graph->targets, *target)))
-		*slot = graph->targets.nr - 1;
+		*slot = (graph->targets.nr - 1) * sizeof(*target);
 }

@@ -64,18 +64,34 @@ static inline u64 etmf_memo__origin(u32 view, u32 state)
 	return (u64)view << 32 | state;
 }
 
-/* Returns the slot that holds the target's number, or the free one where it belongs. */
-static inline u32 *etmf_memo__probe(u32 *index, unsigned int bits,
-				    const struct etmf_target *targets, u64 origin, u64 address)
+/* Slots of the index hold byte offsets, which saves the hot loop a multiplication. */
+static inline struct etmf_target *etmf_memo__target(const struct etmf_graph *graph, u32 slot)
 {
-	size_t i = (address + (origin << 24)) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+	return (struct etmf_target *)((char *)graph->targets.at + slot);
+}
 
-	while (__builtin_expect(targets[index[i]].address != address ||
-					targets[index[i]].origin != origin,
-				0) &&
-	       index[i])
-		i = (i + 1) & (((size_t)1 << bits) - 1);
-	return &index[i];
+/* Returns the slot that holds the target, or the free one where it belongs. */
+static inline u32 *etmf_memo__probe(const struct etmf_graph *graph, u64 origin, u64 address)
+{
+	/* The state is the last to be known, so it takes no part in the slow step. */
+	u32 i = (u32)((address + (origin >> 32)) * 0x9e3779b97f4a7c15ULL >> 32) + (u32)origin * 5;
+
+	for (;; i++) {
+		u32 *slot = &graph->target_index[i & graph->target_mask];
+		const struct etmf_target *target = etmf_memo__target(graph, *slot);
+
+		if (__builtin_expect(target->address == address && target->origin == origin, 1) ||
+		    !*slot)
+			return slot;
+	}
+}
+
+static inline struct etmf_target *etmf_memo__find(const struct etmf_graph *graph, u64 origin,
+						  u64 address)
+{
+	u32 slot = *etmf_memo__probe(graph, origin, address);
+
+	return __builtin_expect(slot, 1) ? etmf_memo__target(graph, slot) : NULL;
 }
 
 /* What the return stack gets for a call at the end of @block. */

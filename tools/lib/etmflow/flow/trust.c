@@ -72,6 +72,11 @@ static bool is_displaced(const struct etmf_doubt *doubt)
 	return doubt->nr_odd_returns == ETMF_ODD_RETURNS_TO_DISPLACE;
 }
 
+static bool was_only_damage(const struct etmf_doubt *doubt)
+{
+	return doubt->bad_periods <= DAMAGED_PERIODS && doubt->clean_syncs;
+}
+
 static void end_doubt(struct etmf_trust *trust, struct etmf_doubt *doubt)
 {
 	doubt->open = false;
@@ -185,12 +190,17 @@ bool etmf_trust__odd_return(struct etmf_trust *trust, const struct etmf_image *i
 {
 	struct etmf_doubt *doubt = doubt_about(trust, image);
 
-	if (!doubt || !doubt->mismatches)
+	if (!doubt || !doubt->mismatches || was_only_damage(doubt))
 		return false;
 	weigh(trust, min_u64(etmf_log__end(trust->log), trust->log->reserved));
 	add_to_set(doubt->odd_returns, &doubt->nr_odd_returns, ETMF_ODD_RETURNS_TO_DISPLACE,
 		   target);
-	return true;
+	if (!doubt->open)
+		doubt->first_held = last_good_position(trust, etmf_log__end(trust->log));
+	trust->nr_open += !doubt->open;
+	doubt->open = true;
+	doubt->agreements = doubt->nr_places = 0;
+	return is_displaced(doubt);
 }
 
 void etmf_trust__sync(struct etmf_trust *trust)
@@ -222,7 +232,7 @@ u64 etmf_trust__limit(struct etmf_trust *trust, u64 end)
 
 static bool passes_at_end(const struct etmf_doubt *doubt)
 {
-	if (doubt->bad_periods <= DAMAGED_PERIODS && doubt->clean_syncs)
+	if (was_only_damage(doubt))
 		return true;
 	return !is_displaced(doubt) && (doubt->mismatches <= ISOLATED_MISMATCHES ||
 					doubt->nr_places >= PLACES_TO_TRUST_AT_END);

@@ -41,12 +41,12 @@ static void look_behind_target(const struct etmf_walker *walker, struct etmf_blo
 		edge->flags |= ETMF_BLOCK_ENDS_SYSCALL;
 }
 
-static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 run)
+static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to, u32 run)
 {
 	struct etmf_target target = {
 		.address = address,
 		.origin = etmf_memo__origin(walker->view, from),
-		.next = etmf_memo__state(walker->graph, walker->block),
+		.next = etmf_memo__state(walker->graph, to),
 		.run = run,
 	};
 
@@ -66,30 +66,48 @@ static bool reject_return(struct etmf_walker *walker, const struct etmf_block *e
 	return true;
 }
 
-/* The awaited step went to @address. */
-static void arrive(struct etmf_walker *walker, u64 address)
+/* Makes the step for the awaited branch to @address. Returns its run, or 0 after a gap. */
+static u32 make_edge(struct etmf_walker *walker, u64 address, u32 *destination)
 {
 	struct etmf_graph *graph = walker->graph;
 	struct etmf_block edge = *etmf_walker__block(walker);
 	u32 awaited = walker->block, run;
+	bool memoised;
 
 	edge.target = etmf_walker__pc(walker, address);
 	edge.target_isa = etmf_walker__isa(walker, address);
 	edge.target_region = etmf_walker__region(walker, edge.target);
 	edge.flags |= ETMF_BLOCK_HAS_TARGET;
+	*destination = etmf_graph__block(graph, edge.target_region, edge.target, edge.target_isa);
 	look_behind_target(walker, &edge);
 	if ((edge.flags & ETMF_BLOCK_ODD_RETURN) && reject_return(walker, &edge, address))
+		return 0;
+
+	/* An odd return is looked at each time. A memoised edge is found again as a target. */
+	memoised = *destination && walker->env->memoise && !(edge.flags & ETMF_BLOCK_ODD_RETURN);
+	run = etmf_graph__step_run(
+		graph, (memoised ? etmf_graph__copy : etmf_graph__variant)(graph, &edge), true);
+	if (memoised)
+		memoise(walker, ETMF_STATE_AWAITING | awaited, address, *destination, run);
+	return run;
+}
+
+/* The awaited step went to @address. */
+static void arrive(struct etmf_walker *walker, u64 address)
+{
+	u64 origin = etmf_memo__origin(walker->view, ETMF_STATE_AWAITING | walker->block);
+	const struct etmf_target *known = etmf_memo__find(walker->graph, origin, address);
+	u32 destination = known ? etmf_memo__block(walker->graph, known->next) : 0;
+	u32 run = known ? known->run : make_edge(walker, address, &destination);
+
+	if (!run)
 		return;
-	run = etmf_graph__step_run(graph, etmf_graph__variant(graph, &edge), true);
 	etmf_walker__log_run(walker, run);
 	/* An indirect call is matched against the stack before it pushes. */
-	push_return(walker, &edge);
+	push_return(walker, etmf_walker__block(walker));
 	walker->prediction = 0;
-
 	etmf_walker__move(walker, address);
-	walker->block = etmf_graph__block(graph, edge.target_region, edge.target, edge.target_isa);
-	if (walker->block && walker->env->memoise && !(edge.flags & ETMF_BLOCK_ODD_RETURN))
-		memoise(walker, ETMF_STATE_AWAITING | awaited, address, run);
+	walker->block = destination;
 }
 
 bool etmf_walker__predict(struct etmf_walker *walker)
@@ -223,7 +241,7 @@ static void restate(struct etmf_walker *walker, u64 address)
 		etmf_walker__log_run(walker, ETMF_RUN_AGREED);
 		if (walker->env->memoise)
 			memoise(walker, etmf_memo__state(walker->graph, walker->block), address,
-				ETMF_RUN_AGREED);
+				walker->block, ETMF_RUN_AGREED);
 		return;
 	}
 	etmf_walker__mismatch(walker, etmf_block__last(block),

@@ -8,6 +8,7 @@
 
 /* Entries of threads that are not running; past this, all is tallied early. */
 #define MAX_PARKED (1 << 18)
+#define PREFETCH_RUNS 8
 
 /* What a parked count is of: a run, or the begin or end sample of a step. */
 enum subject {
@@ -137,6 +138,10 @@ static int tally_by_step(struct etmf_counter *counter)
 	etmf_array__for_each(run, &counter->counted_runs) {
 		u32 steps[ETMF_MAX_RUN_STEPS];
 
+		if (run + PREFETCH_RUNS < counter->counted_runs.at + counter->counted_runs.nr)
+			__builtin_prefetch(
+				&tally.tables->blocks
+					 .at[tally.tables->runs.at[run[PREFETCH_RUNS]].block]);
 		for (u32 i = etmf_run__steps(tally.tables, *run, steps); i--;)
 			step_counts[steps[i]] += counter->run_counts.at[*run];
 		counter->run_counts.at[*run] = 0;
