@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# For the suites that record on an emulated board. One boot makes many recordings; the tests then
+# decode them on the host, which is far quicker.
+
+# shellcheck source=tools/testing/selftests/etmflow/tap.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
+set -o pipefail
+
+# boot NAME [OPTION...]: runs the script on standard input, and leaves its files in $results.
+boot()
+{
+	results=${ETMF_KEEP:-$suite_tmp}/$board-$1
+	rm -rf "$results"
+	{
+		echo ". ./guest.sh"
+		cat
+		echo save_build_ids
+	} | tools/testing/coresight/run-board --board "$board" --no-build --truth --out "$results" \
+		--copy "$(dirname "${BASH_SOURCE[0]}")/guest.sh" "${@:2}" - > "$suite_tmp/boot.log" 2>&1
+	boot_status=$?
+	awk -v folder="$results" '$1 == "part" { file = folder "/" $2 ".truth"; printf "" > file }
+		file && $1 != "part" { print > file }' "$results/truth"
+	tap_test boot_is_clean "$1"
+}
+
+# No warning from the kernel or lockdep, and no access that the hardware would have refused.
+boot_is_clean()
+{
+	((boot_status == 0)) || fail "status $boot_status: $(< "$suite_tmp/boot.log")"
+	! grep -A 30 -E 'WARNING:|BUG:|Oops|timeout while' "$results/console.log" ||
+		fail "the kernel complains"
+	[[ ! -s $results/model.log ]] || fail "$(head "$results/model.log")"
+}
+
+# decode PERF COMMAND NAME [OPTION...]
+decode()
+{
+	local status
+
+	status=$(< "$results/$3.status")
+	((status == 0)) || fail "perf record: status $status: $(< "$results/$3.log")"
+	"$1" --buildid-dir "$results/.debug" "$2" -i "$results/$3.data" --symfs "$results/root" "${@:4}"
+}
+
+# compare PERF ITRACE NAME [OPTION...]: with the options of truth-diff. Sets $equal and $all.
+compare()
+{
+	local summary
+
+	summary=$(decode "$1" script "$3" --itrace="$2" -F tid,cpu,flags,ip,addr |
+		truth-diff "${@:4}" "$results/$3.truth") || fail "$summary"
+	read -r equal _ all <<< "$summary"
+	note "$equal of $all events"
+	((equal >= 400)) || fail "too little was recorded"
+}
+
+# is_exact NAME [OPTION...]: every branch and exception, in order.
+is_exact()
+{
+	compare perf be "$@"
+}
+
+# is_tail NAME [OPTION...]: the buffer wrapped, and what is left is exact.
+is_tail()
+{
+	compare perf be "$@" --with-gaps
+	((equal < all)) || fail "nothing was lost"
+}
+
+# The unpatched perf has no flags for ETE's exceptions, and loses a branch straight before one.
+unpatched_perf_agrees()
+{
+	compare perf-unpatched b "$@" --no-exceptions
+}

@@ -1,0 +1,48 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# ETMv4 on arm64, into each kind of sink that is shared by the CPUs.
+board=juno
+source "$(dirname "$0")/board.sh"
+
+boot large << 'END'
+record etr-thread -e cs_etm/@tmc_etr0/u --per-thread busy
+for sink in tmc_etf0 etb0; do
+	record $sink-thread -N -e cs_etm/@$sink/u --per-thread busy
+done
+for sink in tmc_etr0 tmc_etf0 etb0; do
+	record $sink-cpu -N -e cs_etm/@$sink/u busy
+	record $sink-system -N -e cs_etm/@$sink/u -a busy
+	record $sink-snapshot -N -e cs_etm/@$sink/u --per-thread --snapshot=e busy
+done
+record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
+record broadcast -N -e cs_etm/branch_broadcast/u --per-thread busy
+record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
+record start-stop -N -e cs_etm//u --per-thread \
+	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
+record kernel -e cs_etm// --per-thread --kcore -m,16M busy 32
+END
+for name in etr-thread {tmc_etf0,etb0}-thread {tmc_etr0,tmc_etf0,etb0}-snapshot broadcast start-stop; do
+	tap_test is_exact "$name"
+done
+for name in {tmc_etr0,tmc_etf0,etb0}-{cpu,system} options range; do
+	tap_test is_exact "$name" --per-cpu --tid-shift 0
+done
+tap_test is_exact kernel
+for name in etr-thread {tmc_etf0,etb0}-thread broadcast; do
+	tap_test unpatched_perf_agrees "$name"
+done
+tap_test unpatched_perf_agrees tmc_etr0-cpu --per-cpu
+
+boot small --model etf-size=16K --model etb-size=8K --model etr-sg=on << 'END'
+record scatter-gather -e cs_etm/@tmc_etr0/u busy
+for sink in tmc_etr0 tmc_etf0 etb0; do
+	record $sink-wrapped -N -e cs_etm/@$sink/u --per-thread -m,32K --snapshot=e busy 3000
+done
+record overrun -N -e cs_etm/@tmc_etf0/u --per-thread busy 3000
+END
+tap_test is_exact scatter-gather --per-cpu --tid-shift 0
+for name in {tmc_etr0,tmc_etf0,etb0}-wrapped overrun; do
+	tap_test is_tail "$name"
+done
+tap_done
