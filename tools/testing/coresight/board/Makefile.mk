@@ -48,3 +48,18 @@ $(O)/root.cpio: $(BOARD_SOURCE)/build-root $(BOARD_SOURCE)/init $(GUEST_PROGRAMS
 
 board-root: $(O)/root.cpio
 	@:
+
+# The tests decode on the host. The boards are built first, so that no suite waits for another.
+BOARD_SUITES = $(if $(filter file,$(origin SUITES)),board/,$(SUITES))
+
+check-board: board-packages
+	$(Q)$(MAKE) $(JOBS) all test-tools perf-test-programs
+	$(Q)for board in juno tc2; do for kernel in stock patched; do \
+		$(TESTING)/run-board --board $$board --kernel $$kernel --build-only || exit; \
+	done; done
+	$(Q)$(SELFTESTS)/run_tests.sh $(call suites,$(BOARD_SUITES))
+
+sample:
+	$(Q)$(TESTING)/run-board --board juno --repeatable --copy $(SAMPLE)/root/bench \
+		--out $(O)/sample $(SAMPLE)/record.sh
+	$(Q)install -m 644 $(O)/sample/perf.data $(SAMPLE)/perf.data
