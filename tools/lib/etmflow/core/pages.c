@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <sys/mman.h>
+
+#include "core/pages.h"
+#include "core/util.h"
+
+#define FIRST_SIZE (8 << 20)
+
+void *etmf_pages__grow(void *pages, size_t *size, size_t wanted)
+{
+	size_t new_size = *size ?: FIRST_SIZE;
+
+	while (new_size < wanted && new_size <= SIZE_MAX / 2)
+		new_size *= 2;
+	if (new_size < wanted)
+		return NULL;
+	if (pages)
+		pages = mremap(pages, *size, new_size, MREMAP_MAYMOVE);
+	else
+		pages = mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0);
+	if (pages == MAP_FAILED)
+		return NULL;
+	madvise(pages, new_size, MADV_HUGEPAGE);
+	*size = new_size;
+	return pages;
+}
+
+void etmf_pages__free(void *pages, size_t size)
+{
+	if (pages)
+		munmap(pages, size);
+}
