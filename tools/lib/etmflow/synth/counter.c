@@ -8,6 +8,7 @@
 
 /* Entries of threads that are not running; past this, all is tallied early. */
 #define MAX_PARKED (1 << 18)
+#define MIN_RUNS_TO_TALLY 2048
 #define PREFETCH_RUNS 8
 
 /* What a parked count is of: a run, or the begin or end sample of a step. */
@@ -157,16 +158,19 @@ static int tally_by_step(struct etmf_counter *counter)
 	return err;
 }
 
+/* Empties the array. A few runs are parked; for many, that would cost more than tallying them. */
+static int set_aside(struct etmf_counter *counter)
+{
+	if (counter->counted_runs.nr > MIN_RUNS_TO_TALLY &&
+	    counter->counted_runs.nr > counter->tables->blocks.nr / 16)
+		return tally_by_step(counter);
+	return park_runs(counter);
+}
+
 int etmf_counter__flush(struct etmf_counter *counter)
 {
-	int err;
+	int err = set_aside(counter);
 
-	if (!counter->tables)
-		return 0;
-	if (counter->counted_runs.nr > counter->tables->blocks.nr / 16)
-		err = tally_by_step(counter);
-	else
-		err = park_runs(counter);
 	for (size_t i = 0; !err && i < counter->parked.room; i++)
 		if (counter->parked.entries[i].value)
 			err = tally_parked(counter, &counter->parked.entries[i]);
@@ -202,7 +206,7 @@ int etmf_counter__feed(struct etmf_counter *counter, const struct etmf_slice *sl
 
 	if (slice->nr_words || slice->last_step) {
 		if (slice->task != counter->task || slice->cpu != counter->cpu)
-			err = park_runs(counter);
+			err = set_aside(counter);
 		counter->tables = slice->tables;
 		counter->task = slice->task;
 		counter->cpu = slice->cpu;

@@ -23,7 +23,7 @@ struct etmf_counter;
 
 struct etmf_counter *etmf_counter__new(etmf_tally_fn tally, void *context);
 void etmf_counter__free(struct etmf_counter *counter);
-/* Flushes by itself where ids are forgotten, or its tables grow large. */
+/* May tally some of what it was fed before. Flushes by itself where ids are forgotten. */
 int etmf_counter__feed(struct etmf_counter *counter, const struct etmf_slice *slice);
 /* Tallies all that was fed since the last flush. Call it before the capture is freed. */
 int etmf_counter__flush(struct etmf_counter *counter);
