@@ -36,6 +36,7 @@ include tools/perf/Makefile.mk
 include $(SELFTESTS)/Makefile.mk
 include $(TESTING)/bench/Makefile.mk
 include $(TESTING)/fuzz/Makefile.mk
+include $(TESTING)/qemu/Makefile.mk
 include $(TESTING)/board/Makefile.mk
 include scripts/lint.mk
 

@@ -11,7 +11,8 @@ SOURCE_FOLDERS := $(wildcard .ci Documentation drivers scripts tools)
 find_files = $(sort $(shell find $(SOURCE_FOLDERS) -type f $(1)))
 C_FILES = $(call find_files,-name '*.[ch]')
 SHELL_FILES = $(call find_files,\( -name '*.sh' -o -perm -u+x \))
-PATCHES = $(call find_files,-name '*.patch')
+# QEMU has a style of its own.
+PATCHES = $(filter-out $(TESTING)/qemu/%,$(call find_files,-name '*.patch'))
 
 # The files under tools/perf need perf's headers, and have rules beside them.
 TIDY_SOURCES := $(filter-out tools/perf/%,$(call find_files,-name '*.c'))

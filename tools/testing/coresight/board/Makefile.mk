@@ -11,8 +11,6 @@ BOARD_TRIPLET_arm64 := aarch64-linux-gnu
 BOARD_TRIPLET_armhf := arm-linux-gnueabihf
 BOARD_CFLAGS_armhf := -mfpu=neon
 
-QEMU_PACKAGES := dpkg-dev meson ninja-build python3 libglib2.0-dev libpixman-1-dev libfdt-dev \
-	libcap-ng-dev libattr1-dev
 BOARD_PACKAGES := $(CHECK_PACKAGES) $(PERF_PACKAGES) $(QEMU_PACKAGES) bc cpio \
 	$(foreach compiler,gcc g++,$(compiler)-aarch64-linux-gnu $(compiler)-arm-linux-gnueabihf)
 

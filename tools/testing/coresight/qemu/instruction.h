@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What an instruction means to a trace unit. This shares nothing with the
+ * decoder's classes, so that each checks the other.
+ */
+#ifndef CS_INSTRUCTION_H
+#define CS_INSTRUCTION_H
+
+#include "qemu/osdep.h"
+#include "cpu.h"
+
+enum cs_instruction_flags {
+	CS_DIRECT = 1 << 0,
+	CS_INDIRECT = 1 << 1,
+	CS_LINK = 1 << 2,
+	CS_EXCEPTION_RETURN = 1 << 3,
+	CS_MAY_FALL_THROUGH = 1 << 4, /* by a test of its own: only the next address tells */
+	CS_ISB = 1 << 5,
+	CS_WAIT = 1 << 6,
+	CS_SKIPPED = 1 << 7, /* it fails its A32 condition, or that of its IT block */
+};
+
+#define CS_BRANCH (CS_DIRECT | CS_INDIRECT)
+
+/* The instruction is about to run on @env. In 32-bit T32, the first half-word is the high one. */
+unsigned int cs_instruction__classify(CPUARMState *env, uint32_t opcode, unsigned int size,
+				      unsigned int it_condition);
+
+#endif /* CS_INSTRUCTION_H */
