@@ -2,6 +2,7 @@
 #include "job.h"
 #include "builtin.h"
 #include "console.h"
+#include "synth/sampler.h"
 
 static int set_up_session(struct job *job)
 {
@@ -64,15 +65,6 @@ static void show_progress(const struct etmf_capture *capture)
 		       100 * (double)capture->account.read_bytes / size, size / 1e6);
 }
 
-/* A step can have none: an exception may come before the first instruction. */
-static bool has_instructions(const struct etmf_slice *slice)
-{
-	for (size_t i = 0; i < slice->nr_words; i++)
-		if (slice->tables->runs.at[etmf_word__run(slice->words[i])].instructions)
-			return true;
-	return false;
-}
-
 int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
 {
 	const struct etmf_decode_opts opts = {
@@ -90,7 +82,7 @@ int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void
 		if (err <= 0)
 			break;
 		if (!job->outcome.any_instructions)
-			job->outcome.any_instructions = has_instructions(&slice);
+			job->outcome.any_instructions = etmf_slice__has_instructions(&slice);
 		err = consume(consumer, &slice);
 		if (progress__is_due())
 			show_progress(job->capture);
