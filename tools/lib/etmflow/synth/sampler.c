@@ -567,6 +567,7 @@ void etmf_sampler__complete(struct etmf_sampler *sampler, struct etmf_foreign_sa
 {
 	struct stream *stream = stream_of(sampler, sample);
 
+	sample->tables = stream ? stream->tables : NULL;
 	sample->nr_frames = 0;
 	sample->nr_branches = 0;
 	if (sampler->opts.itrace.add_callchain)

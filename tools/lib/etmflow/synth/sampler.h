@@ -70,6 +70,7 @@ struct etmf_foreign_sample {
 	s32 tid;
 	u64 ip;
 
+	const struct etmf_tables *tables; /* for the regions of what follows */
 	u32 nr_frames;
 	u32 nr_branches;
 	const struct etmf_frame *callchain;

@@ -129,11 +129,13 @@ static void load_user_file(struct etmf_image *image)
 	dso__put(dso);
 }
 
-/* The kernel's dso has only names if it was loaded from kallsyms, or if vmlinux was refused. */
+/*
+ * The kernel's dso has only names if it was loaded from kallsyms. A module's file
+ * is no use either: it is not relocated, so its calls all point at themselves.
+ */
 static bool has_kernel_code(struct dso *dso)
 {
-	return dso__is_kcore(dso) || dso__is_kmod(dso) ||
-	       dso__binary_type(dso) == DSO_BINARY_TYPE__VMLINUX;
+	return dso__is_kcore(dso) || dso__binary_type(dso) == DSO_BINARY_TYPE__VMLINUX;
 }
 
 static int open_kernel_file(struct dso *dso, struct machine *machine)
@@ -159,7 +161,7 @@ static int copy_kernel_map(struct map *map, void *data)
 	u64 start = max(map__start(map), code->file.start);
 	u64 last = min(map__end(map) - 1, code->file.start + code->memory_size - 1);
 	size_t position = start - code->file.start;
-	ssize_t got = 0;
+	ssize_t got;
 	int fd;
 
 	if (start > last || !has_kernel_code(dso))
@@ -167,9 +169,7 @@ static int copy_kernel_map(struct map *map, void *data)
 	fd = open_kernel_file(dso, code->machine);
 	if (fd < 0)
 		return 0;
-	if (!dso__is_kmod(dso) || is_recorded_build(code, dso, fd))
-		got = pread(fd, code->memory + position, last - start + 1,
-			    (off_t)map__map_ip(map, start));
+	got = pread(fd, code->memory + position, last - start + 1, (off_t)map__map_ip(map, start));
 	close(fd);
 	if (got > 0)
 		code->image.size = max(code->image.size, position + (size_t)got);
@@ -179,25 +179,20 @@ static int copy_kernel_map(struct map *map, void *data)
 static void load_kernel_code(struct etmf_image *image)
 {
 	struct cs_etm_image *code = container_of(image, struct cs_etm_image, image);
-	struct maps *maps = machine__kernel_maps(code->machine);
 	size_t size = min_t(u64, code->file.end - code->file.start, MAX_KERNEL_TEXT);
-	struct map *map;
+	struct map *kernel = machine__kernel_map(code->machine);
 
 	image->state = ETMF_IMAGE_MISSING;
-	image->problem = "no matching vmlinux, module or kcore";
-	image->cure = "record with --kcore, or pass --vmlinux FILE and --symfs DIR";
+	image->problem = "no matching vmlinux or kcore holds it";
+	image->cure = "record with --kcore; for the kernel itself, --vmlinux FILE will do";
 
-	/* Loading symbols is what fits the kernel's maps to vmlinux, kcore or a module. */
-	if (machine__kernel_map(code->machine))
-		map__load(machine__kernel_map(code->machine));
-	map = maps__find(maps, code->file.start);
-	if (map)
-		map__load(map);
-	map__put(map);
+	/* Loading symbols is what fits the kernel's maps to vmlinux or kcore. */
+	if (kernel)
+		map__load(kernel);
 
 	if (!map_memory(code, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_NORESERVE, -1))
 		return;
-	maps__for_each_map(maps, copy_kernel_map, code);
+	maps__for_each_map(machine__kernel_maps(code->machine), copy_kernel_map, code);
 	if (!image->size) {
 		release_memory(code);
 		return;

@@ -124,6 +124,16 @@ int cs_etm__synth_events(struct cs_etm_backend *etm)
 	return err;
 }
 
+/* The address alone does not tell: modules can lie below the kernel. */
+static u8 cpumode_of(struct cs_etm_backend *etm, const struct etmf_tables *tables, u32 region,
+		     u64 address)
+{
+	const struct etmf_image *image = region ? tables->regions.at[region].mapping.image : NULL;
+	bool kernel = image ? image->kernel : machine__kernel_ip(etm->machine, address);
+
+	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
 static int deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
 		   const struct etmf_task *task, struct perf_sample *sample)
 {
@@ -133,8 +143,6 @@ static int deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
 	sample->id = sample->stream_id = kind->id;
 	sample->pid = task->pid;
 	sample->tid = task->tid;
-	sample->cpumode = machine__kernel_ip(etm->machine, sample->ip) ? PERF_RECORD_MISC_KERNEL :
-									 PERF_RECORD_MISC_USER;
 	header->type = PERF_RECORD_SAMPLE;
 	header->misc = sample->cpumode;
 	header->size = sizeof(*header);
@@ -151,6 +159,7 @@ static int deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
 }
 
 static struct ip_callchain *make_callchain(struct cs_etm_backend *etm,
+					   const struct etmf_tables *tables,
 					   const struct etmf_frame *frames, u32 nr_frames)
 {
 	struct ip_callchain *chain = etm->callchain;
@@ -158,9 +167,9 @@ static struct ip_callchain *make_callchain(struct cs_etm_backend *etm,
 
 	chain->nr = 0;
 	for (u32 i = 0; i < nr_frames; i++) {
-		u64 next = machine__kernel_ip(etm->machine, frames[i].address) ?
-				   PERF_CONTEXT_KERNEL :
-				   PERF_CONTEXT_USER;
+		u8 mode = cpumode_of(etm, tables, frames[i].region, frames[i].address);
+		u64 next =
+			mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
 		if (next != context)
 			chain->ips[chain->nr++] = context = next;
@@ -238,7 +247,8 @@ static void attach_stacks(struct cs_etm_backend *etm, const struct etmf_sample *
 		return;
 	}
 	if (etm->itrace.callchain)
-		sample->callchain = make_callchain(etm, from->callchain, from->nr_frames);
+		sample->callchain =
+			make_callchain(etm, from->slice->tables, from->callchain, from->nr_frames);
 	if (etm->itrace.last_branch)
 		sample->branch_stack =
 			make_branch_stack(etm, from->branch_stack, from->nr_branches);
@@ -251,6 +261,8 @@ static int deliver_sample(void *context, const struct etmf_sample *from)
 	struct perf_sample sample = {
 		.ip = from->at.from,
 		.addr = from->at.to,
+		.cpumode =
+			cpumode_of(etm, from->slice->tables, from->at.from_region, from->at.from),
 		.time = sample_time(etm, from),
 		.cpu = from->slice->cpu,
 		.period = from->period,
@@ -273,11 +285,12 @@ static int deliver_sample(void *context, const struct etmf_sample *from)
 }
 
 static int deliver_count(struct cs_etm_backend *etm, enum etmf_sample_type type,
-			 const struct etmf_tally *tally, u64 ip, u64 addr)
+			 const struct etmf_tally *tally, u32 region, u64 ip, u64 addr)
 {
 	struct perf_sample sample = {
 		.ip = ip,
 		.addr = addr,
+		.cpumode = cpumode_of(etm, tally->tables, region, ip),
 		.cpu = tally->cpu,
 		.period = tally->times,
 		.flags = PERF_IP_FLAG_REPEATED,
@@ -295,9 +308,10 @@ static int deliver_tally(void *context, const struct etmf_tally *tally)
 	int err = 0;
 
 	if (branch && branch->flags & etmf_sampler__branch_filter(&etm->itrace))
-		err = deliver_count(etm, ETMF_SAMPLE_BRANCH, tally, branch->from, branch->to);
+		err = deliver_count(etm, ETMF_SAMPLE_BRANCH, tally, branch->from_region,
+				    branch->from, branch->to);
 	for (u32 i = 0; !err && i < instructions; i++)
-		err = deliver_count(etm, ETMF_SAMPLE_INSTRUCTION, tally,
+		err = deliver_count(etm, ETMF_SAMPLE_INSTRUCTION, tally, tally->block->region,
 				    etmf_block__instruction(tally->tables, tally->block, i), 0);
 	return err;
 }
@@ -367,7 +381,8 @@ void cs_etm__complete_sample(struct cs_etm_backend *etm, struct perf_sample *sam
 
 	etmf_sampler__complete(etm->sampler, &other);
 	if (etm->itrace.add_callchain && !sample->callchain)
-		sample->callchain = make_callchain(etm, other.callchain, other.nr_frames);
+		sample->callchain =
+			make_callchain(etm, other.tables, other.callchain, other.nr_frames);
 	if (etm->itrace.add_last_branch && !sample->branch_stack)
 		sample->branch_stack =
 			make_branch_stack(etm, other.branch_stack, other.nr_branches);

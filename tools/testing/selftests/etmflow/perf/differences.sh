@@ -15,7 +15,8 @@ declare -A masks=(
 	[order]='(at = index($0, "[0")) { queue = substr($0, at + 1, 3) }'
 	[indirect-jump]='instruction || substr($0, length($0) - 4) == "1f d6" {
 		sub(/return/, "jmp   ") }'
-	[ete-exceptions]='protocol == "ete" && index($0, "tr end") { sub(/tr end[a-z ]*/, "tr end ") }'
+	[ete-exceptions]='protocol == "ete" && (instruction || index($0, "tr end")) {
+		sub(/hw int|syscall/, ""); $1 = $1 }'
 	[etm3-flags]='protocol == "etm3" && instruction { sub(/:u: [a-z ]*/, ":u: ") }'
 	[end-of-buffer]='instruction { if (/ 0 instructions:/) next; sub(/tr end/, ""); $1 = $1 }'
 )

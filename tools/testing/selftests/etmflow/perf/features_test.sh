@@ -265,6 +265,41 @@ vmlinux_outside_symfs()
 	expect_stdout '\[k\] schedule'
 }
 
+# The module lies below the kernel, as on arm64.
+kernel_and_module_come_from_kcore()
+{
+	local text=0xffff800001000000
+
+	record "perf kernel timeless; unit etm4 contextid; $kernel" \
+		"mmap /spin.ko kernel start=$text size=0x1000 pid=-1; comm demo pid=100" \
+		"sync $text id=100 el=1; atoms EEEE; on; address vector; atoms EE"
+	cp "$root/other.o" "$root/spin.ko"
+	ours script --itrace=b -F ip,addr,sym --vmlinux "$vmlinux"
+	expect_stderr 'spin.ko.*kcore'
+	reject_stdout "${text:2:12}"
+
+	aarch64-linux-gnu-objcopy --rename-section .text=.spin "$root/other.o" "$tmp/spin.o"
+	aarch64-linux-gnu-ld -e 0 -Ttext=0xffff800008000000 "--section-start=.spin=$text" \
+		-o "$tmp/kcore" "$vmlinux.o" "$tmp/spin.o"
+	aarch64-linux-gnu-nm -n "$tmp/kcore" | sed -E '/ [tT] /!d; s/(spin|turn)$/&\t[spin]/' \
+		> "$tmp/kallsyms"
+	echo "spin 4096 0 - Live $text" > "$tmp/modules"
+	input=(-i "$data" --kallsyms "$tmp/kallsyms")
+	ours script --itrace=b -F ip,addr,sym
+	expect_stdout 'vector => .* schedule'
+	expect_equal "$(grep -c 'spin => .* turn' "$out")" 2
+}
+
+pipe_is_injected()
+{
+	record "perf per-thread pipe; elf $root/demo; comm demo exec; mmap $root/demo" \
+		"sync main; repeat 9; $calls; atoms E; end"
+	perf inject -i - -o - --itrace=i5i < <(cat "$data") > "$tmp/injected.data"
+	run perf script -i "$tmp/injected.data" -F ip,sym
+	expect_stdout leaf
+	expect_same "$out" <(perf script -i "$data" --itrace=i5i -F ip,sym)
+}
+
 missing_kernel_is_named()
 {
 	record_kernel "etm4 contextid"
@@ -388,6 +423,8 @@ tap_test time_range_skips_decoding
 tap_test other_events_get_stacks
 tap_test compressed_recording
 tap_test vmlinux_outside_symfs
+tap_test kernel_and_module_come_from_kcore
+tap_test pipe_is_injected
 tap_test missing_kernel_is_named
 tap_test build_id_cache_is_used
 tap_test debians_perf_reads_injected long 100000
