@@ -47,27 +47,28 @@ demo:
 
 define HELP
 Building
-  all             the library and $(O)/bin/etmflow (the default)
-  install         copy them and the header under $$DESTDIR$(prefix)
-* perf            $(O)/bin/perf, with etmflow as its cs-etm decoder; LINUX=DIR for your tree
-* demo            print the report for a bundled sample
-* board           a shell on an emulated board with CoreSight; BOARD=juno, armv9, tc2 or a7-etm4
-* sample          record the bundled sample again, on the emulated juno
-* htmldocs        the manual, in $(O)/html
-  clean           remove $(O); the build cache stays
+  all               the library and $(O)/bin/etmflow (the default)
+  install           copy them and the header under $$DESTDIR$(prefix)
+* perf              $(O)/bin/perf, with etmflow as its cs-etm decoder; LINUX=DIR for your tree
+* demo              print the report for a bundled sample
+* board             a shell on an emulated board with CoreSight; BOARD=juno, armv9, tc2 or a7-etm4
+* sample            record the bundled sample again, on the emulated juno
+* htmldocs          the manual, in $(O)/html
+  clean             remove $(O); the build cache stays
 
 Testing
-* check           the library, command and perf suites; SUITES=lib/frames for some
-* check-sanitize  the library and command suites under ASan and UBSan
-* check-arm64     the library suites, cross-built, under qemu-user
-* check-armhf     the same for 32-bit Arm
-* check-opencsd   the library and command suites against OpenCSD 1.5.5
-* check-board     record on the emulated boards, and compare with what really ran
-* check-fuzz      replay what the fuzzers have found
-* fuzz            run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
-* lint            clang-format, clang-tidy, shellcheck, checkpatch and the manual's markup
-* format          apply clang-format
-* bench           CPU time against OpenCSD and perf; INPUTS=sql-etm4 ROWS=report for a part
+* check             the library, command and perf suites; SUITES=lib/frames for some
+* check-sanitize    the library and command suites under ASan and UBSan
+* check-arm64       the library suites, cross-built, under qemu-user
+* check-armhf       the same for 32-bit Arm
+* check-opencsd     the library and command suites against OpenCSD 1.5.5
+* check-board       record on the emulated boards, and compare with what really ran
+* check-perf-large  our perf against the unpatched one, on the benchmark's traces
+* check-fuzz        replay what the fuzzers have found
+* fuzz              run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
+* lint              clang-format, clang-tidy, shellcheck, checkpatch and the manual's markup
+* format            apply clang-format
+* bench             CPU time against OpenCSD and perf; INPUTS=sql-etm4 ROWS=report for a part
 
 * installs the Debian packages that it lacks, through sudo unless run by root.
 

@@ -2,10 +2,11 @@
 #
 # The linters, and the manual.
 
-LINTERS := lint-format lint-shell lint-patches lint-spdx lint-manual lint-tidy
+LINTERS := lint-format lint-shell lint-patches lint-spdx lint-manual lint-tidy lint-perf
 .PHONY: lint $(LINTERS) format htmldocs
 
-LINT_PACKAGES = $(CHECK_PACKAGES) clang-format clang-tidy perl python3-sphinx shellcheck
+LINT_PACKAGES = $(CHECK_PACKAGES) $(PERF_PACKAGES) clang-format clang-tidy perl python3-sphinx \
+	shellcheck
 
 SOURCE_FOLDERS := $(wildcard .ci Documentation drivers scripts tools)
 find_files = $(sort $(shell find $(SOURCE_FOLDERS) -type f $(1)))
@@ -31,9 +32,13 @@ lint-format:
 lint-shell:
 	$(Q)shellcheck --format=gcc $(SHELL_FILES)
 
+# Given the name of a file that git tracks, checkpatch would take it for source code.
 lint-patches: | $(O)/linux
-	$(Q)$(if $(PATCHES),$(O)/linux/scripts/checkpatch.pl --no-tree --no-signoff --quiet \
-		--terse --show-types $(PATCHES))
+	$(Q)status=0; for patch in $(PATCHES); do \
+		$(O)/linux/scripts/checkpatch.pl --no-tree --no-signoff --quiet --terse \
+			--no-summary --show-types --ignore FILE_PATH_CHANGES - < $$patch || \
+			{ echo "in $$patch"; status=1; }; \
+	done; exit $$status
 
 lint-spdx:
 	$(Q)! grep -L SPDX-License-Identifier: $(C_FILES) $(SHELL_FILES) \
