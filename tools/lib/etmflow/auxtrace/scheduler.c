@@ -160,10 +160,24 @@ static int open_unread(struct etmf_scheduler *scheduler)
 	return 0;
 }
 
+/* Draining would release marks ahead of a step that came before them but still lacks its target. */
+static bool awaits_target(const struct etmf_scheduler *scheduler)
+{
+	etmf_array__for_each(track, &scheduler->tracks)
+		if ((*track)->lane.walker.log.reserved != ETMF_NO_POSITION)
+			return true;
+	return false;
+}
+
 static bool over_budget(const struct etmf_scheduler *scheduler)
 {
-	return scheduler->phase == DECODING &&
-	       etmf_graph__size(&scheduler->graph) > scheduler->opts.graph_budget;
+	enum {
+		GRACE = 4 << 20
+	};
+	size_t size = etmf_graph__size(&scheduler->graph), budget = scheduler->opts.graph_budget;
+
+	return scheduler->phase == DECODING && size > budget &&
+	       (size - budget > GRACE || !awaits_target(scheduler));
 }
 
 static void start_draining(struct etmf_scheduler *scheduler)

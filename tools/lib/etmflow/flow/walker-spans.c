@@ -83,10 +83,10 @@ static bool reach_exception(struct etmf_walker *walker, u64 return_address, bool
 	const struct etmf_block *block = etmf_walker__block(walker);
 
 	if (walker->unit->profile == ETMF_PROFILE_M && (u32)return_address >= TAIL_CHAINED) {
+		/* The handler's return went nowhere: nothing ran between the two exceptions. */
 		etmf_walker__gap(walker, ETMF_GAP_TRACE_OFF);
-		return false;
-	}
-	if (at_target) {
+		etmf_walker__move(walker, return_address);
+	} else if (at_target) {
 		/* The hardware's stack matched this return too, and was popped. */
 		if (awaiting && block->kind && returns->depth &&
 		    etmf_walker__pc(walker, etmf_return_stack__top(returns)) ==

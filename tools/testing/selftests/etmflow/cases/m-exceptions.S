@@ -40,8 +40,8 @@ out:	b	start
 // @dump   TRCIDR2=4
 // @trace  sync tick; atoms E; eret; exception 14 0xffffffff
 // @trace  address other; atoms E; eret; address resume; atoms E
-// @expect branch tick..leave -> ? eret; maybe gap trace_off
-// @expect maybe exception 0xfffffffe -> other interrupt number=14
+// @expect branch tick..leave -> ? eret; gap trace_off
+// @expect exception 0xfffffffe -> other interrupt number=14
 // @expect branch other -> resume; branch resume..jump -> start
 
 // @case low-overhead loops

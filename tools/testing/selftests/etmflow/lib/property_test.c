@@ -87,6 +87,13 @@ LONG_TEST(tiny_graph)
 	}
 }
 
+/* In these, the graph is forgotten between a branch and its target, and ERET pops the stack. */
+LONG_TEST(seeds_that_found_faults)
+{
+	EXPECT_TRUE(etm4_comes_back(299, (struct etmf_decode_opts){ .graph_budget = TINY_GRAPH }));
+	EXPECT_TRUE(etm4_comes_back(5322, (struct etmf_decode_opts){}));
+}
+
 LONG_TEST(without_checks)
 {
 	for_each_seed(seed, 100)
