@@ -132,11 +132,30 @@ static int compare_keys(const void *a, const void *b, void *context)
 	return order;
 }
 
-static int compare_weights(const void *left, const void *right, void *format)
+/* Rows are already in the order of their keys, so a stable sort by weight is all that is left. */
+static void rank(struct table *table)
 {
-	const struct row *a = left, *b = right;
+	struct table spare = {};
+	u64 all_bits = 0;
 
-	return COMPARE(b->period, a->period) ?: compare_keys(a, b, format);
+	must_fit(etmf_array__reserve(&spare.rows, table->rows.nr));
+	spare.rows.nr = table->rows.nr;
+	etmf_array__for_each(row, &table->rows)
+		all_bits |= row->period;
+	for (unsigned int shift = 0; shift < 64 && all_bits >> shift; shift += 8) {
+		struct table sorted = spare;
+		size_t starts[257] = {};
+
+		etmf_array__for_each(row, &table->rows)
+			starts[(u8) ~(row->period >> shift) + 1]++;
+		for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
+			starts[i] += starts[i - 1];
+		etmf_array__for_each(row, &table->rows)
+			sorted.rows.at[starts[(u8) ~(row->period >> shift)]++] = *row;
+		spare = *table;
+		*table = sorted;
+	}
+	free(spare.rows.at);
 }
 
 static void merge_and_rank(struct table *table, const struct table_format *format)
@@ -153,7 +172,7 @@ static void merge_and_rank(struct table *table, const struct table_format *forma
 		kept->period += rows[i].period;
 	}
 	table->rows.nr = (size_t)(kept - rows) + 1;
-	qsort_r(rows, table->rows.nr, sizeof(*rows), compare_weights, (void *)format);
+	rank(table);
 }
 
 static double percent(const struct layout *layout, const struct row *row)
@@ -164,10 +183,14 @@ static double percent(const struct layout *layout, const struct row *row)
 static void render_symbol(struct text *cell, const struct row *row)
 {
 	text__add(cell, row->kernel ? "[k] " : "[.] ");
-	if (row->function)
+	if (row->function) {
 		text__add(cell, row->function);
-	else
-		text__format(cell, "%#.*" PRIx64, ADDRESS_DIGITS, row->address);
+		return;
+	}
+	/* As %#.16x, which takes longer than all the rest of a row. */
+	text__add(cell, row->address ? "0x" : "");
+	text__repeat(cell, '0', __builtin_clzll(row->address | 1) / 4);
+	text__hex(cell, row->address, 0);
 }
 
 static void render_cell(struct layout *layout, unsigned int column, const struct row *row)
@@ -193,7 +216,11 @@ static void render_cell(struct layout *layout, unsigned int column, const struct
 		render_symbol(cell, row);
 		break;
 	case COLUMN_OVERHEAD:
-		text__format(cell, "%.2f%%", percent(layout, row));
+		/* Code without symbols has thousands of rows, nearly all of them these. */
+		if (percent(layout, row) < 0.0049)
+			text__add(cell, "0.00%");
+		else
+			text__format(cell, "%.2f%%", percent(layout, row));
 		break;
 	default:
 		text__decimal(cell, column == COLUMN_SAMPLES ? row->samples : row->period, 0);

@@ -32,6 +32,7 @@ struct etmf_scheduler {
 	struct etmf_capture *capture;
 	struct etmf_decode_opts opts;
 	struct etmf_graph graph;
+	struct etmf_warnings warnings;
 	struct etmf_walk_env env;
 	ETMF_ARRAY(struct track *) tracks;
 	struct etmf_hash track_index;
@@ -398,6 +399,7 @@ int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_o
 	scheduler->env = (struct etmf_walk_env){
 		.graph = &scheduler->graph,
 		.losses = &capture->account.losses,
+		.warnings = &scheduler->warnings,
 		.locator = &capture->locator,
 		.clock = &capture->clock,
 		.checks = !opts->no_checks,
@@ -429,6 +431,7 @@ void etmf_capture__stop(struct etmf_capture *capture)
 	free(scheduler->tracks.at);
 	free(scheduler->fragments_read.at);
 	free(scheduler->heap.at);
+	free(scheduler->warnings.doubts.at);
 	etmf_hash__clear(&scheduler->track_index);
 	etmf_graph__release(&scheduler->graph);
 	free(scheduler);

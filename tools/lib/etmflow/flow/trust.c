@@ -8,8 +8,8 @@
 
 /* A mismatch takes back the log to this agreement, counted from the end. */
 #define AGREEMENTS_HELD 3
-/* But no further than this: wrong code does not pass the checks for so many packets. */
-#define MAX_WORDS_HELD 256
+/* They are looked for in so many words. A tight loop has none, and is held from a sync. */
+#define WORDS_SEARCHED 256
 /* A tight loop has few places. This many agreements do instead, doubled for each mismatch. */
 #define AGREEMENTS_TO_TRUST 64U
 #define MAX_DOUBLINGS 10
@@ -119,13 +119,13 @@ static void weigh(struct etmf_trust *trust, u64 end)
 /* The position after the last agreement that a mismatch at @end would leave standing. */
 static u64 last_good_position(const struct etmf_trust *trust, u64 end)
 {
-	u64 first = max_u64(trust->log->released, end - min_u64(end, MAX_WORDS_HELD));
+	u64 first = max_u64(trust->log->released, end - min_u64(end, WORDS_SEARCHED));
 	unsigned int seen = 0;
 
 	for (; end > first; end--)
 		if (agrees(trust, end - 1) && ++seen == AGREEMENTS_HELD)
 			break;
-	return end;
+	return seen ? end : max_u64(trust->log->released, min_u64(end, trust->syncs[1]));
 }
 
 /* Empties the doubted image's runs in a part of the log, with a gap wherever some were. */
@@ -163,18 +163,55 @@ static void withhold(struct etmf_trust *trust, struct etmf_doubt *doubt, u64 fro
 	doubt->agreements = doubt->nr_places = 0;
 }
 
-void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *image, u64 address)
+static struct etmf_doubt *add_doubt(struct etmf_trust *trust, const struct etmf_image *image)
 {
 	struct etmf_doubt first = { .image = image, .first_held = ETMF_NO_POSITION };
 	struct etmf_doubt *doubt = doubt_about(trust, image);
-	u64 end = etmf_log__end(trust->log), from;
 
-	weigh(trust, end);
-	if (!doubt) {
-		if (etmf_graph__failed(trust->graph, etmf_array__push(&trust->doubts, first)))
+	if (doubt || etmf_graph__failed(trust->graph, etmf_array__push(&trust->doubts, first)))
+		return doubt;
+	return &trust->doubts.at[trust->doubts.nr - 1];
+}
+
+static void warn_others(struct etmf_trust *trust, struct etmf_doubt *doubt)
+{
+	struct etmf_warnings *warnings = trust->warnings;
+
+	doubt->serial = trust->heeded = ++warnings->latest;
+	etmf_array__for_each(warning, &warnings->doubts) {
+		if (warning->image == doubt->image) {
+			*warning = *doubt;
 			return;
-		doubt = &trust->doubts.at[trust->doubts.nr - 1];
+		}
 	}
+	etmf_graph__failed(trust->graph, etmf_array__push(&warnings->doubts, *doubt));
+}
+
+static void heed_warnings(struct etmf_trust *trust)
+{
+	etmf_array__for_each(warning, &trust->warnings->doubts) {
+		struct etmf_doubt *doubt =
+			warning->serial > trust->heeded ? add_doubt(trust, warning->image) : NULL;
+
+		if (!doubt || (is_displaced(doubt) && doubt->bad_periods >= warning->bad_periods))
+			continue;
+		trust->nr_open += !doubt->open;
+		*doubt = *warning;
+		trust->weighed = trust->log->released;
+	}
+	trust->heeded = trust->warnings->latest;
+}
+
+void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *image, u64 address)
+{
+	u64 end = etmf_log__end(trust->log), from;
+	struct etmf_doubt *doubt;
+
+	heed_warnings(trust);
+	weigh(trust, end);
+	doubt = add_doubt(trust, image);
+	if (!doubt)
+		return;
 	from = doubt->open ? doubt->first_held : last_good_position(trust, end);
 	trust->nr_open += !doubt->open;
 	doubt->open = true;
@@ -183,6 +220,8 @@ void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *ima
 	doubt->mismatches++;
 	doubt->address = address;
 	withhold(trust, doubt, from, end);
+	if (is_displaced(doubt))
+		warn_others(trust, doubt);
 }
 
 /* Signal handlers and coroutines return oddly too, so an image must have disagreed before. */
@@ -205,6 +244,9 @@ bool etmf_trust__odd_return(struct etmf_trust *trust, const struct etmf_image *i
 
 void etmf_trust__sync(struct etmf_trust *trust)
 {
+	trust->syncs[1] = trust->syncs[0];
+	trust->syncs[0] = etmf_log__end(trust->log);
+	heed_warnings(trust);
 	etmf_array__for_each(doubt, &trust->doubts) {
 		u32 enough = doubt->bad_periods <= DAMAGED_PERIODS ? SYNCS_TO_TRUST_AFTER_DAMAGE :
 								     SYNCS_TO_TRUST_DISPLACED;
@@ -224,6 +266,7 @@ u64 etmf_trust__limit(struct etmf_trust *trust, u64 end)
 {
 	u64 limit = ETMF_NO_POSITION;
 
+	heed_warnings(trust);
 	weigh(trust, end);
 	etmf_array__for_each(doubt, &trust->doubts)
 		limit = min_u64(limit, doubt->first_held);
@@ -240,6 +283,7 @@ static bool passes_at_end(const struct etmf_doubt *doubt)
 
 void etmf_trust__decide(struct etmf_trust *trust, u64 end)
 {
+	heed_warnings(trust);
 	weigh(trust, end);
 	etmf_array__for_each(doubt, &trust->doubts) {
 		if (doubt->first_held < end && !passes_at_end(doubt))

@@ -37,6 +37,13 @@ struct etmf_doubt {
 	u64 odd_returns[ETMF_ODD_RETURNS_TO_DISPLACE];
 	u32 bad_periods; /* sync periods with a mismatch */
 	u32 clean_syncs; /* since the last mismatch */
+	u64 serial; /* among the warnings */
+};
+
+/* Displaced images, so that one stream need not believe what another has caught out. */
+struct etmf_warnings {
+	ETMF_ARRAY(struct etmf_doubt) doubts;
+	u64 latest;
 };
 
 struct etmf_trust {
@@ -45,6 +52,9 @@ struct etmf_trust {
 	struct etmf_losses *losses;
 	ETMF_ARRAY(struct etmf_doubt) doubts;
 	size_t nr_open;
+	struct etmf_warnings *warnings;
+	u64 heeded; /* the serial of the last one */
+	u64 syncs[2]; /* the positions of the last two, the newest first */
 	u64 weighed; /* the log before this has been weighed */
 	const struct etmf_image *image; /* in which the flow was at that point */
 };

@@ -24,6 +24,7 @@ struct etmf_return_stack {
 struct etmf_walk_env {
 	struct etmf_graph *graph;
 	struct etmf_losses *losses;
+	struct etmf_warnings *warnings;
 	const struct etmf_locator *locator;
 	const struct etmf_clock *clock;
 	bool checks;
