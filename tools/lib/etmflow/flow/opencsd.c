@@ -186,11 +186,13 @@ static void free_decoder(struct etmf_decoder *base)
 
 struct etmf_decoder *etmf_opencsd_decoder__new(struct etmf_walker *walker)
 {
-	int flags = OCSD_CREATE_FLG_FULL_DECODER | (walker->env->checks ? CHECK_FLAGS : 0);
+	int flags = OCSD_CREATE_FLG_FULL_DECODER;
 	struct opencsd *decoder = calloc(1, sizeof(*decoder));
 
 	if (!decoder)
 		return NULL;
+	if (walker->env->checks)
+		flags |= CHECK_FLAGS;
 	decoder->base = (struct etmf_decoder){
 		.walker = walker, .feed = feed, .stop = stop, .free = free_decoder
 	};
