@@ -19,7 +19,9 @@
 
 #define TRBE_PPI 6
 #define MIN_SINK_SIZE (1 * KiB)
-#define MAX_SINK_SIZE (4 * MiB) /* the most that Linux's drivers can allocate */
+/* The most that Linux can allocate. The ETB's driver adds a header to its copy of the RAM. */
+#define MAX_ETF_SIZE (4 * MiB)
+#define MAX_ETB_SIZE (2 * MiB)
 
 #define TYPE_CORESIGHT "coresight"
 OBJECT_DECLARE_SIMPLE_TYPE(Board, CORESIGHT)
@@ -201,9 +203,9 @@ static const struct board_type *find_type(const char *name)
 	return NULL;
 }
 
-static bool is_sink_size(uint64_t size)
+static bool is_sink_size(uint64_t size, uint64_t most)
 {
-	return is_power_of_2(size) && size >= MIN_SINK_SIZE && size <= MAX_SINK_SIZE;
+	return is_power_of_2(size) && size >= MIN_SINK_SIZE && size <= most;
 }
 
 /* Returns NULL if all is well. */
@@ -222,8 +224,10 @@ static const char *find_fault(const Board *board, const struct board_type *type)
 				       "this board needs a 32-bit CPU";
 	if (MACHINE(board->machine)->smp.cpus > CS_MAX_PORTS)
 		return "a board has at most 8 CPUs";
-	if (!is_sink_size(board->etf_size) || !is_sink_size(board->etb_size))
-		return "etf-size and etb-size must be powers of two from 1K to 4M";
+	if (!is_sink_size(board->etf_size, MAX_ETF_SIZE))
+		return "etf-size must be a power of two from 1K to 4M";
+	if (!is_sink_size(board->etb_size, MAX_ETB_SIZE))
+		return "etb-size must be a power of two from 1K to 2M";
 	if (board->idle && !g_strv_contains(idle_modes, board->idle))
 		return "idle must be none, lose, declared or keep";
 	return NULL;
@@ -271,8 +275,8 @@ static Property properties[] = {
 	DEFINE_PROP_STRING("truth", Board, truth_path),
 	DEFINE_PROP_STRING("log", Board, log_path),
 	DEFINE_PROP_STRING("idle", Board, idle),
-	DEFINE_PROP_SIZE("etf-size", Board, etf_size, MAX_SINK_SIZE),
-	DEFINE_PROP_SIZE("etb-size", Board, etb_size, MAX_SINK_SIZE),
+	DEFINE_PROP_SIZE("etf-size", Board, etf_size, MAX_ETF_SIZE),
+	DEFINE_PROP_SIZE("etb-size", Board, etb_size, MAX_ETB_SIZE),
 	DEFINE_PROP_BOOL("etr-sg", Board, etr_scatter_gather, false),
 	DEFINE_PROP_BOOL("clock-gates", Board, clock_gates, false),
 	DEFINE_PROP_UINT32("overflow", Board, source_options.overflow_period, 0),

@@ -61,22 +61,24 @@ static bool is_64_bit(unsigned int offset)
 
 static uint64_t read_register(CPUARMState *env, const ARMCPRegInfo *info)
 {
+	struct cs_component *component = &cs_source__of_cpu(env)->component;
 	unsigned int offset = offset_of(info);
 
 	if (offset == SOURCE_OSLSR)
 		return OSLSR_OF_CPU | (env->cp15.oslsr_el1 & OSLSR_LOCKED);
 	if (is_64_bit(offset))
-		return cs_component__pair(info->opaque, offset);
-	return cs_component__read(info->opaque, offset);
+		return cs_component__pair(component, offset);
+	return cs_component__read(component, offset);
 }
 
 static void write_register(CPUARMState *env, const ARMCPRegInfo *info, uint64_t value)
 {
+	struct cs_component *component = &cs_source__of_cpu(env)->component;
 	unsigned int offset = offset_of(info);
 
-	cs_component__write(info->opaque, offset, value);
+	cs_component__write(component, offset, value);
 	if (is_64_bit(offset))
-		cs_component__write(info->opaque, offset + 4, value >> 32);
+		cs_component__write(component, offset + 4, value >> 32);
 }
 
 /* ETE lacks the registers that belong to a memory-mapped interface, or to data trace. */
@@ -91,7 +93,7 @@ static bool exists(unsigned int offset)
 	       (offset >= TRCCIDCCTLR0 && offset <= TRCVMIDCCTLR0 + 4);
 }
 
-static void define_trace_registers(struct cs_source *source)
+static void define_trace_registers(ARMCPU *cpu)
 {
 	for (unsigned int n = 0; n < CS_BLOCK_SIZE / 4; n++) {
 		ARMCPRegInfo info = {
@@ -109,7 +111,7 @@ static void define_trace_registers(struct cs_source *source)
 		};
 
 		if (exists(4 * n))
-			define_one_arm_cp_reg_with_opaque(source->cpu, &info, &source->component);
+			define_one_arm_cp_reg(cpu, &info);
 	}
 }
 
@@ -121,7 +123,7 @@ enum {
 
 static uint64_t *filter_control(CPUARMState *env, const ARMCPRegInfo *info)
 {
-	struct ete *ete = info->opaque;
+	struct ete *ete = ete_of(cs_source__of_cpu(env));
 	bool redirected = arm_current_el(env) == 2 && arm_hcr_el2_eff(env) & HCR_E2H;
 
 	if (info->opc1 == OP1_EL2 || (info->opc1 == OP1_EL1 && redirected))
@@ -139,7 +141,7 @@ static void write_filter_control(CPUARMState *env, const ARMCPRegInfo *info, uin
 	*filter_control(env, info) = value;
 }
 
-static void define_filter_control(struct ete *ete, unsigned int opc1)
+static void define_filter_control(ARMCPU *cpu, unsigned int opc1)
 {
 	ARMCPRegInfo info = {
 		.name = "TRFCR",
@@ -155,7 +157,7 @@ static void define_filter_control(struct ete *ete, unsigned int opc1)
 		.writefn = write_filter_control,
 	};
 
-	define_one_arm_cp_reg_with_opaque(ete->source.cpu, &info, ete);
+	define_one_arm_cp_reg(cpu, &info);
 }
 
 /* The CPU is complete by now, so its constant has to be changed in place. */
@@ -192,10 +194,10 @@ struct cs_source *cs_ete__new(ARMCPU *cpu, const struct cs_source_options *optio
 	cs_component__init(&source->component, &component_ops, name, 0, 0x13);
 	source->unit.protocol = GEN_ETE;
 	cs_source__init(source, &ete_ops, cpu, options);
-	define_trace_registers(source);
-	define_filter_control(ete, OP1_EL1);
-	define_filter_control(ete, OP1_EL2);
-	define_filter_control(ete, OP1_EL12);
+	define_trace_registers(cpu);
+	define_filter_control(cpu, OP1_EL1);
+	define_filter_control(cpu, OP1_EL2);
+	define_filter_control(cpu, OP1_EL12);
 	announce_features(cpu);
 	return source;
 }

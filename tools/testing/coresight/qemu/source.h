@@ -91,6 +91,12 @@ static inline struct cs_source *cs_source__of(struct cs_component *component)
 	return container_of(component, struct cs_source, component);
 }
 
+/* CPUs share translated code, and with it the opaque pointers of their system registers. */
+static inline struct cs_source *cs_source__of_cpu(const CPUARMState *env)
+{
+	return env->trace_port.opaque;
+}
+
 #define CS_SOURCE_COMPONENT_OPS(compatible_string)                                \
 	{                                                                         \
 		.compatible = (compatible_string), .read = cs_source__read,       \

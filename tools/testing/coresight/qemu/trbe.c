@@ -47,6 +47,13 @@ struct trbe {
 	uint64_t regs[NR_REGISTERS];
 };
 
+static struct trbe *trbe_of_cpu(const CPUARMState *env)
+{
+	struct cs_component *sink = cs_source__of_cpu(env)->component.outputs[0].component;
+
+	return container_of(sink, struct trbe, component);
+}
+
 static bool is_collecting(const struct trbe *trbe)
 {
 	return trbe->regs[TRBLIMITR] & LIMITR_ENABLE && !(trbe->regs[TRBSR] & SR_STOPPED);
@@ -119,7 +126,7 @@ static void receive(struct cs_component *component, unsigned int port, uint8_t i
 /* QEMU takes TSB CSYNC for a NOP, so every access does its work. */
 static uint64_t read_register(CPUARMState *env, const ARMCPRegInfo *info)
 {
-	struct trbe *trbe = info->opaque;
+	struct trbe *trbe = trbe_of_cpu(env);
 
 	cs_component__flush(&trbe->component);
 	return trbe->regs[info->opc2];
@@ -127,7 +134,7 @@ static uint64_t read_register(CPUARMState *env, const ARMCPRegInfo *info)
 
 static void write_register(CPUARMState *env, const ARMCPRegInfo *info, uint64_t value)
 {
-	struct trbe *trbe = info->opaque;
+	struct trbe *trbe = trbe_of_cpu(env);
 	bool was_collecting = is_collecting(trbe);
 
 	/* What comes after a pause must be decodable by itself. */
@@ -144,7 +151,7 @@ static void write_register(CPUARMState *env, const ARMCPRegInfo *info, uint64_t 
 		cs_component__complain(&trbe->component, "write of %s while enabled", info->name);
 }
 
-static void define_registers(struct trbe *trbe)
+static void define_registers(ARMCPU *cpu)
 {
 	static const char *const names[NR_REGISTERS] = {
 		[TRBLIMITR] = "TRBLIMITR_EL1", [TRBPTR] = "TRBPTR_EL1", [TRBBASER] = "TRBBASER_EL1",
@@ -167,7 +174,7 @@ static void define_registers(struct trbe *trbe)
 		};
 
 		if (info.name)
-			define_one_arm_cp_reg_with_opaque(trbe->source->cpu, &info, trbe);
+			define_one_arm_cp_reg(cpu, &info);
 	}
 }
 
@@ -185,6 +192,6 @@ struct cs_component *cs_trbe__new(struct cs_source *source, qemu_irq irq)
 	trbe->source = source;
 	trbe->irq = irq;
 	trbe->regs[TRBIDR] = IDR_UPDATES_FLAGS | IDR_ALIGN_64_BYTES;
-	define_registers(trbe);
+	define_registers(source->cpu);
 	return &trbe->component;
 }
