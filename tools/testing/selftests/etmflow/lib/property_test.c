@@ -141,6 +141,8 @@ LONG_TEST(etm4_and_ete_through_opencsd)
 		plan.unit.trcidr8 = 0;
 		plan.overflows = 0;
 		plan.options.source_address = 0;
+		/* The checks of OpenCSD 1.5.5 take a branch in an IT block to be unconditional. */
+		opts.no_checks = plan.world >= WORLD_T32;
 		ASSERT_TRUE(comes_back(&plan, &opts));
 	}
 }
