@@ -13,6 +13,7 @@
 #include <linux/list.h>
 
 #include "util/auxtrace.h"
+#include "util/sample.h"
 
 #include "auxtrace/recording.h"
 #include "synth/counter.h"
@@ -59,6 +60,7 @@ struct cs_etm_backend {
 	struct etmf_sampler *sampler;
 	struct etmf_counter *counter;
 	struct cs_etm_event events[ETMF_SAMPLE_ERROR];
+	struct perf_sample sample; /* reused, as clearing one costs more than decoding it */
 	union perf_event *event;
 	struct ip_callchain *callchain;
 	struct branch_stack *branch_stack;

@@ -238,6 +238,8 @@ static int deliver_error(struct cs_etm_backend *etm, const struct etmf_sample *e
 static void attach_stacks(struct cs_etm_backend *etm, const struct etmf_sample *from,
 			  struct perf_sample *sample)
 {
+	sample->callchain = NULL;
+	sample->branch_stack = NULL;
 	if (from->type == ETMF_SAMPLE_BRANCH) {
 		/* perf report --branch-stack takes every sample by its stack. */
 		if (etm->itrace.last_branch) {
@@ -258,30 +260,27 @@ static int deliver_sample(void *context, const struct etmf_sample *from)
 {
 	struct cs_etm_backend *etm = context;
 	const u8 *code = etmf_sample__code(from);
-	struct perf_sample sample = {
-		.ip = from->at.from,
-		.addr = from->at.to,
-		.cpumode =
-			cpumode_of(etm, from->slice->tables, from->at.from_region, from->at.from),
-		.time = sample_time(etm, from),
-		.cpu = from->slice->cpu,
-		.period = from->period,
-		.flags = from->at.flags,
-		.insn_cnt = from->ipc_instructions,
-		.cyc_cnt = from->ipc_cycles,
-	};
+	struct perf_sample *sample = &etm->sample;
 	int err = 0;
 
 	if (from->type == ETMF_SAMPLE_ERROR)
 		return deliver_error(etm, from);
-	if (code) {
-		sample.insn_len = from->at.size;
-		memcpy(sample.insn, code, from->at.size);
-	}
-	attach_stacks(etm, from, &sample);
+	sample->ip = from->at.from;
+	sample->addr = from->at.to;
+	sample->cpumode = cpumode_of(etm, from->slice->tables, from->at.from_region, from->at.from);
+	sample->time = sample_time(etm, from);
+	sample->cpu = from->slice->cpu;
+	sample->period = from->period;
+	sample->flags = from->at.flags;
+	sample->insn_cnt = from->ipc_instructions;
+	sample->cyc_cnt = from->ipc_cycles;
+	sample->insn_len = code ? from->at.size : 0;
+	if (code)
+		memcpy(sample->insn, code, from->at.size);
+	attach_stacks(etm, from, sample);
 	if (etm->session->itrace_synth_opts->thread_stack)
 		err = set_depth(etm, from->slice, from->depth);
-	return err ?: deliver(etm, from->type, from->slice->task, &sample);
+	return err ?: deliver(etm, from->type, from->slice->task, sample);
 }
 
 static int deliver_count(struct cs_etm_backend *etm, enum etmf_sample_type type,
