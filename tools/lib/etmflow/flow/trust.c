@@ -8,7 +8,7 @@
 
 /* A mismatch takes back the log to this agreement, counted from the end. */
 #define AGREEMENTS_HELD 3
-/* They are looked for in so many words. A tight loop has none, and is held from a sync. */
+/* They are looked for in so many words. A tight loop has too few, and is held from a sync. */
 #define WORDS_SEARCHED 256
 /* A tight loop has few places. This many agreements do instead, doubled for each mismatch. */
 #define AGREEMENTS_TO_TRUST 64U
@@ -124,8 +124,8 @@ static u64 last_good_position(const struct etmf_trust *trust, u64 end)
 
 	for (; end > first; end--)
 		if (agrees(trust, end - 1) && ++seen == AGREEMENTS_HELD)
-			break;
-	return seen ? end : max_u64(trust->log->released, min_u64(end, trust->syncs[1]));
+			return end;
+	return max_u64(trust->log->released, min_u64(end, trust->syncs[1]));
 }
 
 /* Empties the doubted image's runs in a part of the log, with a gap wherever some were. */
