@@ -90,7 +90,7 @@ static always_inline struct etmf_cell *find_cell(struct loop *loop, u8 header)
 	if (etmf_state__is_awaiting(loop->state))
 		return NULL;
 	cell = etmf_memo__cell(loop->graph, loop->link, header);
-	loop->cells = loop->graph->rows.cells;
+	loop->cells = loop->graph->rows.cells.at;
 	loop->link = NULL;
 	return cell;
 }
@@ -179,7 +179,7 @@ static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_par
 	struct loop loop = {
 		.graph = walker->graph,
 		.returns = &walker->returns,
-		.cells = walker->graph->rows.cells,
+		.cells = walker->graph->rows.cells.at,
 		.out = walker->log.words.at + walker->log.words.nr,
 		.state = state,
 		.link = &state,

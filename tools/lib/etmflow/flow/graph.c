@@ -10,6 +10,8 @@
 /* Longer straight code is split, so that no step of any walk is unbounded. */
 #define MAX_BLOCK_SIZE 4096
 #define FIRST_INDEX_BITS 16
+/* Room that is never touched costs nothing, while growing copies a table through the cache. */
+#define FIRST_RUNS (1 << 15)
 /* The budget keeps ids far below this. */
 #define ID_BITS 24
 #define ID_MASK (BIT(ID_BITS) - 1)
@@ -43,7 +45,8 @@ int etmf_graph__init(struct etmf_graph *graph)
 
 	*graph = (struct etmf_graph){ .block_index_bits = FIRST_INDEX_BITS };
 	graph->block_index = calloc(BIT(FIRST_INDEX_BITS), sizeof(u32));
-	if (!graph->block_index || etmf_array__push(&tables->regions, (struct etmf_region){}))
+	if (!graph->block_index || etmf_array__reserve(&tables->runs, FIRST_RUNS) ||
+	    etmf_array__push(&tables->regions, (struct etmf_region){}))
 		return -ENOMEM;
 	add_block(graph, &(struct etmf_block){});
 	etmf_graph__add_run(graph, &(struct etmf_run){});

@@ -13,8 +13,10 @@ int etmf_memo__init(struct etmf_graph *graph)
 {
 	graph->target_mask = FIRST_TARGET_SLOTS - 1;
 	graph->target_index = calloc(FIRST_TARGET_SLOTS, sizeof(u32));
-	return graph->target_index ? etmf_array__push(&graph->targets, (struct etmf_target){}) :
-				     -ENOMEM;
+	if (!graph->target_index)
+		return -ENOMEM;
+	return etmf_array__reserve(&graph->targets, FIRST_TARGET_SLOTS / 2) ?:
+		       etmf_array__push(&graph->targets, (struct etmf_target){});
 }
 
 static bool set_returns(struct etmf_graph *graph, u32 run, const struct etmf_returns *returns)
@@ -106,19 +108,19 @@ struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header
 	struct etmf_rows *rows = &graph->rows;
 
 	if (!etmf_state__is_row(state) ||
-	    etmf_rows__cell(rows->cells, state, header)->header != header) {
+	    etmf_rows__cell(rows->cells.at, state, header)->header != header) {
 		/* A link that is in a cell moves with the array. */
 		size_t link_cell =
-			((uintptr_t)link - (uintptr_t)rows->cells) / sizeof(*rows->cells);
-		bool in_cell = link_cell < rows->nr_slots;
+			((uintptr_t)link - (uintptr_t)rows->cells.at) / sizeof(*rows->cells.at);
+		bool in_cell = link_cell < rows->cells.nr;
 
 		if (!fill(graph, block, header))
 			return NULL;
-		link = in_cell ? &rows->cells[link_cell].next : link;
+		link = in_cell ? &rows->cells.at[link_cell].next : link;
 		state = etmf_memo__state(graph, block);
 	}
 	*link = state;
-	return etmf_rows__cell(rows->cells, state, header);
+	return etmf_rows__cell(rows->cells.at, state, header);
 }
 
 static u32 *target_slot(const struct etmf_graph *graph, const struct etmf_target *target)

@@ -46,7 +46,8 @@ static inline u32 etmf_memo__state(const struct etmf_graph *graph, u32 block)
 
 static inline u32 etmf_memo__block(const struct etmf_graph *graph, u32 state)
 {
-	return etmf_state__is_row(state) ? graph->rows.owners[state] : state & ~ETMF_STATE_AWAITING;
+	return etmf_state__is_row(state) ? graph->rows.owners.at[state] :
+					   state & ~ETMF_STATE_AWAITING;
 }
 
 /*

@@ -6,45 +6,35 @@
 #include "flow/rows.h"
 #include "flow/runs.h"
 
-#define FIRST_SLOTS (1 << 12)
+#define FIRST_SLOTS (1 << 15)
+#define SLOTS_STEP 512
 /* A row with this many cells takes all its slots when it moves, and so never moves again. */
 #define FULL_ROW_CELLS 12
 /* How far before the highest base to look for room. Older gaps stay empty. */
 #define SEARCH_SLOTS 128
 
-static bool extend(void *items, size_t old_nr, size_t new_nr, size_t item_size)
-{
-	size_t room = 0;
-	u8 *memory;
-
-	if (etmf_array__grow(items, &room, new_nr, item_size))
-		return false;
-	memcpy(&memory, items, sizeof(memory));
-	memset(memory + old_nr * item_size, 0, (new_nr - old_nr) * item_size);
-	return true;
-}
-
-/* Makes sure that a search finds a base, whatever the row. */
+/* Makes sure that a search finds a base, whatever the row. Slots are zeroed as they are needed. */
 static int reserve(struct etmf_rows *rows)
 {
-	size_t old = rows->nr_slots, new = old ? old *(old < (1 << 16) ? 4 : 2) : FIRST_SLOTS;
+	size_t old = rows->cells.nr, new = old + SLOTS_STEP, room = max_u64(new, FIRST_SLOTS);
 
 	if (rows->highest_base + (size_t)5 * ETMF_ROW_CELLS <= old)
 		return 0;
-	if (!extend(&rows->cells, old, new, sizeof(*rows->cells)) ||
-	    !extend(&rows->owners, old, new, sizeof(*rows->owners)) ||
-	    !extend(&rows->bits, old / 64, new / 64, sizeof(*rows->bits)))
+	if (etmf_array__reserve(&rows->cells, room) || etmf_array__reserve(&rows->owners, room) ||
+	    etmf_array__reserve(&rows->bits, room / 64))
 		return -ENOMEM;
+	memset(&rows->cells.at[old], 0, SLOTS_STEP * sizeof(*rows->cells.at));
+	memset(&rows->bits.at[old / 64], 0, SLOTS_STEP / 64 * sizeof(*rows->bits.at));
 	/* Base 0 means that a block has no row. */
-	rows->bits[0].is_base |= 1;
-	rows->nr_slots = new;
+	rows->bits.at[0].is_base |= 1;
+	rows->cells.nr = new;
 	return 0;
 }
 
 /* Which of the 64 slots from @first are in use. */
 static u64 used_from(const struct etmf_rows *rows, size_t first)
 {
-	const struct etmf_slot_bits *bits = &rows->bits[first / 64];
+	const struct etmf_slot_bits *bits = &rows->bits.at[first / 64];
 	unsigned int shift = first % 64;
 
 	return bits[0].used >> shift | bits[1].used << (63 - shift) << 1;
@@ -52,7 +42,7 @@ static u64 used_from(const struct etmf_rows *rows, size_t first)
 
 static void flip_used(struct etmf_rows *rows, size_t base, u64 slots)
 {
-	struct etmf_slot_bits *bits = &rows->bits[base / 64];
+	struct etmf_slot_bits *bits = &rows->bits.at[base / 64];
 	unsigned int shift = base % 64;
 
 	bits[0].used ^= slots << shift;
@@ -65,7 +55,7 @@ static size_t find_base(const struct etmf_rows *rows, u64 slots)
 	size_t first = (rows->highest_base - min_u64(rows->highest_base, SEARCH_SLOTS)) / 64 * 64;
 
 	for (;; first += 64) {
-		u64 fitting = ~rows->bits[first / 64].is_base;
+		u64 fitting = ~rows->bits.at[first / 64].is_base;
 
 		for (u64 left = slots; left && fitting; left &= left - 1)
 			fitting &= ~used_from(rows, first + __builtin_ctzll(left));
@@ -79,15 +69,15 @@ static void move_row(struct etmf_rows *rows, struct etmf_block *block, u32 id, u
 	size_t base = find_base(rows, slots);
 
 	for (u64 left = block->row_slots; left; left &= left - 1) {
-		struct etmf_cell *old = &rows->cells[block->row + __builtin_ctzll(left)];
+		struct etmf_cell *old = &rows->cells.at[block->row + __builtin_ctzll(left)];
 
-		rows->cells[base + __builtin_ctzll(left)] = *old;
+		rows->cells.at[base + __builtin_ctzll(left)] = *old;
 		*old = (struct etmf_cell){};
 	}
 	flip_used(rows, block->row, block->row_slots);
 	flip_used(rows, base, slots);
-	rows->bits[base / 64].is_base |= 1ULL << base % 64;
-	rows->owners[base] = id;
+	rows->bits.at[base / 64].is_base |= 1ULL << base % 64;
+	rows->owners.at[base] = id;
 	rows->highest_base = max_u64(rows->highest_base, base);
 	block->row = base;
 	block->row_slots = slots;
@@ -107,13 +97,13 @@ int etmf_rows__add(struct etmf_rows *rows, struct etmf_block *block, u32 id, str
 		flip_used(rows, block->row, slots ^ block->row_slots);
 		block->row_slots = slots;
 	}
-	*etmf_rows__cell(rows->cells, block->row, cell.header) = cell;
+	*etmf_rows__cell(rows->cells.at, block->row, cell.header) = cell;
 	return 0;
 }
 
 void etmf_rows__release(struct etmf_rows *rows)
 {
-	free(rows->cells);
-	free(rows->owners);
-	free(rows->bits);
+	free(rows->cells.at);
+	free(rows->owners.at);
+	free(rows->bits.at);
 }

@@ -31,10 +31,9 @@ struct etmf_slot_bits {
 };
 
 struct etmf_rows {
-	struct etmf_cell *cells;
-	u32 *owners; /* by base: the block */
-	struct etmf_slot_bits *bits;
-	size_t nr_slots;
+	ETMF_ARRAY(struct etmf_cell) cells;
+	ETMF_ARRAY(u32) owners; /* by base: the block */
+	ETMF_ARRAY(struct etmf_slot_bits) bits;
 	size_t highest_base;
 };
 

@@ -181,8 +181,10 @@ int etmf_counter__flush(struct etmf_counter *counter)
 static int count_runs(struct etmf_counter *counter, const u32 *words, size_t nr_words)
 {
 	size_t nr_runs = counter->tables->runs.nr;
-	int err = extend_with_zeros(&counter->run_counts, nr_runs) ?:
-			  etmf_array__reserve(&counter->counted_runs, nr_runs + 1);
+	size_t room = counter->tables->runs.room;
+	int err = etmf_array__reserve(&counter->run_counts, room)	    ?:
+			  etmf_array__reserve(&counter->counted_runs, room) ?:
+			  extend_with_zeros(&counter->run_counts, nr_runs);
 	u32 *counted = counter->counted_runs.at;
 	size_t nr_counted = counter->counted_runs.nr;
 	u64 *counts = counter->run_counts.at;
