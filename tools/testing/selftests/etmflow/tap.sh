@@ -26,6 +26,9 @@ export LC_ALL=C
 suite_tmp=$(mktemp -d)
 trap 'chmod -R u+w "$suite_tmp"; rm -rf "$suite_tmp"' EXIT
 
+# The build cache stays where it is, although HOME moves.
+export ETMF_CACHE=${ETMF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/etmflow}
+
 # Keeps the user's build-id cache and perf configuration out of the results.
 export HOME=$suite_tmp/home
 mkdir "$HOME"
