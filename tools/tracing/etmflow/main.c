@@ -65,7 +65,8 @@ static int run(int argc, char **argv)
 static void prepare_heap(void)
 {
 	const size_t heap_size = 16 << 20, huge_page = 2 << 20;
-	char *start = sbrk(0), *volatile padding;
+	static void *volatile padding;
+	char *start = sbrk(0);
 	size_t to_boundary = -(uintptr_t)start % huge_page;
 
 	mallopt(M_TOP_PAD, heap_size);
