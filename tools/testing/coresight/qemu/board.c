@@ -31,7 +31,7 @@ struct Board {
 
 	char *name, *truth_path, *log_path, *idle;
 	uint64_t etf_size, etb_size;
-	bool etr_scatter_gather, clock_gates;
+	bool etr_scatter_gather, clock_gates, ptm_first;
 	struct cs_source_options source_options;
 
 	VirtMachineState *machine;
@@ -141,7 +141,9 @@ static void build_juno(Board *board)
 
 static void build_tc2(Board *board)
 {
-	struct cs_component *funnel = add_sources(board, cs_etmv3__new, cs_ptm__new);
+	struct cs_component *funnel = board->ptm_first ?
+					      add_sources(board, cs_ptm__new, cs_etmv3__new) :
+					      add_sources(board, cs_etmv3__new, cs_ptm__new);
 
 	wire(board, funnel, 0, add_block(board, cs_etb__new(board->etb_size)), 0);
 }
@@ -279,6 +281,7 @@ static Property properties[] = {
 	DEFINE_PROP_SIZE("etb-size", Board, etb_size, MAX_ETB_SIZE),
 	DEFINE_PROP_BOOL("etr-sg", Board, etr_scatter_gather, false),
 	DEFINE_PROP_BOOL("clock-gates", Board, clock_gates, false),
+	DEFINE_PROP_BOOL("ptm-first", Board, ptm_first, false),
 	DEFINE_PROP_UINT32("overflow", Board, source_options.overflow_period, 0),
 	DEFINE_PROP_END_OF_LIST(),
 };

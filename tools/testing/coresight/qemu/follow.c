@@ -135,7 +135,7 @@ static void trace_waypoint(struct cs_source *source, uint64_t arrival, bool take
 	if (taken && branch.exception_return)
 		cs_truth__write(source, "r", step->address, arrival);
 	else if (taken && !(step->flags & CS_WAIT))
-		cs_truth__write(source, branch.not_a_branch ? "i" : "b", step->address, arrival);
+		cs_truth__write(source, branch.not_a_branch ? "isb" : "b", step->address, arrival);
 }
 
 static bool is_waypoint(const struct cs_source *source, unsigned int flags)
