@@ -50,6 +50,8 @@ Building
   all               the library and $(O)/bin/etmflow (the default)
   install           copy them and the header under $$DESTDIR$(prefix)
 * perf              $(O)/bin/perf, with etmflow as its cs-etm decoder; LINUX=DIR for your tree
+* static-arm64      the command for a target with no libraries, as $(O)/arm64/static/etmflow
+* static-armhf      the same for 32-bit Arm
 * demo              print the report for a bundled sample
 * board             a shell on an emulated board with CoreSight; BOARD=juno, armv9, tc2 or a7-etm4
 * sample            record the bundled sample again, on the emulated juno

@@ -11,13 +11,13 @@ BUILD_PACKAGES := gcc g++ libc6-dev $(LIBRARY_PACKAGES)
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(LIB) -I$(LIB)/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) $(ALL_CPPFLAGS) $(CFLAGS)
 LIB_LIBS := -lopencsd_c_api -lelf -lzstd -linih -ltraceevent
-COMMAND_LIBS := $(LIB_LIBS) -liberty -ljansson
+COMMAND_LIBS := $(LIB_LIBS) -liberty -ljansson -lz
 SONAME := libetmflow.so.0
 
 # Loading the shared libraries, libstdc++ above all, takes as long as decoding half a megabyte of
 # trace. So the command loads only the C library, and takes the rest from their static archives.
 STATIC ?= $(if $(findstring -fsanitize,$(CFLAGS)),0,1)
-STATIC_LIBS := -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd -lstdc++ -lz \
+STATIC_LIBS := -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd -lstdc++ \
 	-Wl,-Bdynamic
 PROGRAM_LIBS = $(if $(filter 1,$(STATIC)),$(STATIC_LIBS),$(COMMAND_LIBS))
 
@@ -66,6 +66,10 @@ $(O)/lib/libetmflow.so: $(O)/lib/$(SONAME)
 
 $(O)/bin/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
 	$(call link,$(PROGRAM_LIBS))
+
+# For a target with no libraries at all.
+$(O)/static/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
+	$(call link,-static $(STATIC_LIBS:%-Bdynamic=))
 
 install: all
 	install -D -t $(DESTDIR)$(prefix)/bin $(O)/bin/etmflow

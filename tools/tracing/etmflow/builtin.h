@@ -12,6 +12,8 @@ enum status {
 	STATUS_LOST = 3, /* under --strict */
 };
 
+int cmd_capture(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
 int cmd_dump(int argc, char **argv);
 int cmd_ranges(int argc, char **argv);
 int cmd_report(int argc, char **argv);

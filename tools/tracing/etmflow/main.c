@@ -21,6 +21,8 @@ static const struct command {
 	{ "ranges", cmd_ranges, "list the address ranges that ran" },
 	{ "dump", cmd_dump, "list the packets of the trace" },
 	{ "stats", cmd_stats, "count what was decoded and what was lost" },
+	{ "capture", cmd_capture, "trace a command through sysfs, on the target" },
+	{ "doctor", cmd_doctor, "say what would stop tracing on the target" },
 };
 
 static void describe_commands(struct text *text)

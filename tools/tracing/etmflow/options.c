@@ -243,14 +243,14 @@ static int print_help(const struct parser *parser)
 {
 	struct output output = {};
 
-	text__format(&output.text, "Usage: etmflow %s [OPTIONS]\n\n%s\nOptions:\n", parser->command,
-		     parser->usage->description);
+	text__format(&output.text, "Usage: etmflow %s [OPTIONS]%s\n\n%s\nOptions:\n",
+		     parser->command, parser->usage->operands ?: "", parser->usage->description);
 	for (size_t i = 0; i < parser->nr; i++)
 		describe_option(&output.text, &parser->specs[i]);
 	text__format(
-		&output.text,
-		"\nExamples:\n%s\nExit status: 0 decoded, 1 an error or nothing decodable, 2 usage, 3 something\nwas lost under --strict.\n",
-		parser->usage->examples);
+		&output.text, "\nExamples:\n%s\nExit status: %s\n", parser->usage->examples,
+		parser->usage->statuses ?:
+			"0 decoded, 1 an error or nothing decodable, 2 usage, 3 something\nwas lost under --strict.");
 	output__close(&output);
 	return STATUS_DECODED;
 }
@@ -313,19 +313,46 @@ static bool parse_words(struct parser *parser, int argc, char **argv)
 		else if (!spec->parse(parser->settings[index], optarg))
 			return false;
 	}
-	if (optind < argc)
-		say("unexpected argument '%s'; name the input with -i", argv[optind]);
-	return optind >= argc;
+	if (optind >= argc || parser->usage->operands)
+		return true;
+	say("unexpected argument '%s'%s", argv[optind],
+	    parser->usage->statuses ? "" : "; name the input with -i");
+	return false;
 }
 
-bool options__parse(struct options *options, const struct usage *usage, void *settings, int argc,
-		    char **argv, int *status)
+static bool parse_or_help(struct parser *parser, int argc, char **argv, int *status)
 {
 	static const struct option_spec help_options[] = {
 		{ "help", 'h', NULL, "print this help", NULL, offsetof(struct parser, help) },
 		{ "version", 0, NULL, "print the version", NULL, offsetof(struct parser, version) },
 		{},
 	};
+
+	add_options(parser, help_options, parser);
+
+	if (!parse_words(parser, argc, argv))
+		*status = STATUS_USAGE;
+	else if (parser->help)
+		*status = print_help(parser);
+	else if (parser->version)
+		*status = print_version();
+	else
+		return true;
+	return false;
+}
+
+char **usage__parse(const struct usage *usage, void *settings, int argc, char **argv, int *status)
+{
+	/* With a plus, the options end at the first operand. */
+	struct parser parser = { .command = argv[0], .usage = usage, .letters = "+" };
+
+	add_options(&parser, usage->options, settings);
+	return parse_or_help(&parser, argc, argv, status) ? argv + optind : NULL;
+}
+
+bool options__parse(struct options *options, const struct usage *usage, void *settings, int argc,
+		    char **argv, int *status)
+{
 	const struct option_spec itrace_option[] = {
 		{ "itrace", 0, "LETTERS", usage->itrace_help, parse_itrace, 0 },
 		{},
@@ -336,15 +363,7 @@ bool options__parse(struct options *options, const struct usage *usage, void *se
 	add_options(&parser, usage->itrace_help ? itrace_option : NULL, options);
 	add_options(&parser, usage->options, settings);
 	add_options(&parser, common_options, options);
-	add_options(&parser, help_options, &parser);
-
-	if (!parse_words(&parser, argc, argv))
-		*status = STATUS_USAGE;
-	else if (parser.help)
-		*status = print_help(&parser);
-	else if (parser.version)
-		*status = print_version();
-	else
+	if (parse_or_help(&parser, argc, argv, status))
 		return true;
 	options__release(options);
 	return false;

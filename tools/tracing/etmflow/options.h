@@ -31,6 +31,9 @@ struct usage {
 	const char *examples;
 	const struct option_spec *options; /* ends with an empty one; may be NULL */
 	const char *itrace_help; /* NULL if the command makes no samples */
+	/* For a command that decodes nothing: */
+	const char *operands; /* what follows the options; may be NULL */
+	const char *statuses;
 };
 
 /*
@@ -40,6 +43,9 @@ struct usage {
 bool options__parse(struct options *options, const struct usage *usage, void *settings, int argc,
 		    char **argv, int *status);
 void options__release(struct options *options);
+
+/* For a command that has only its own options. Returns its operands, or NULL and *@status. */
+char **usage__parse(const struct usage *usage, void *settings, int argc, char **argv, int *status);
 
 int print_version(void);
 

@@ -3,6 +3,7 @@
 # The emulated boards. run-board builds the kernel and QEMU, and calls on this file for the root
 # file system.
 
+.PHONY: static-arm64 static-armhf
 .PHONY: board board-packages check-board sample board-root board-root-arm64 board-root-armhf
 
 BOARD ?= juno
@@ -25,13 +26,19 @@ board:
 	$(Q)$(TESTING)/run-board --board $(BOARD)
 
 # The same folder and flags as check-arm64 and check-armhf, whose objects then serve for both.
+CROSS_SETTINGS = O=$(O)/$* CROSS_COMPILE=$(BOARD_TRIPLET_$*)- CC=$(BOARD_TRIPLET_$*)-gcc \
+	AR=$(BOARD_TRIPLET_$*)-ar CFLAGS='$(CFLAGS) $(BOARD_CFLAGS_$*)' \
+	CPPFLAGS="-isystem $$root/usr/include" LDFLAGS="-L$$root/usr/lib/$(BOARD_TRIPLET_$*)"
+
 board-root-arm64 board-root-armhf: board-root-%:
 	+$(Q)root=$$(scripts/foreign-libraries $* $(LIBRARY_PACKAGES)) && \
 		sysroot=$$(scripts/foreign-libraries $* $(GUEST_PACKAGES)) && \
-		$(MAKE) $(JOBS) board-root O=$(O)/$* SYSROOT=$$sysroot \
-		CROSS_COMPILE=$(BOARD_TRIPLET_$*)- CC=$(BOARD_TRIPLET_$*)-gcc \
-		AR=$(BOARD_TRIPLET_$*)-ar CFLAGS='$(CFLAGS) $(BOARD_CFLAGS_$*)' \
-		CPPFLAGS="-isystem $$root/usr/include" LDFLAGS="-L$$root/usr/lib/$(BOARD_TRIPLET_$*)"
+		$(MAKE) $(JOBS) board-root SYSROOT=$$sysroot $(CROSS_SETTINGS)
+
+static-arm64 static-armhf: static-%:
+	$(call install_packages,gcc-$(BOARD_TRIPLET_$*) g++-$(BOARD_TRIPLET_$*))
+	+$(Q)root=$$(scripts/foreign-libraries $* $(LIBRARY_PACKAGES)) && \
+		$(MAKE) $(JOBS) $(O)/$*/static/etmflow $(CROSS_SETTINGS)
 
 # The rest of the root file system's rules are for that second make.
 GUEST_PROGRAMS := $(O)/bin/etmflow $(O)/tools/perf-unpatched $(O)/bin/perf \
@@ -52,6 +59,7 @@ BOARD_SUITES = $(if $(filter file,$(origin SUITES)),board/,$(SUITES))
 
 check-board: board-packages
 	$(Q)$(MAKE) $(JOBS) all test-tools perf-test-programs
+	$(Q)$(MAKE) static-arm64 static-armhf
 	$(Q)for board in juno tc2; do for kernel in stock patched; do \
 		$(TESTING)/run-board --board $$board --kernel $$kernel --build-only || exit; \
 	done; done

@@ -49,3 +49,13 @@ json_number()
 	# shellcheck disable=SC2154 # tap.sh sets it
 	grep -m 1 -oE "\"$1\": *[0-9]+" "$out" | grep -oE '[0-9]+$'
 }
+
+# opencsd_ranges SNAPSHOT: what OpenCSD's own lister decodes, in the form of `etmflow ranges`.
+opencsd_ranges()
+{
+	local range='exec range=0x([0-9a-f]+):\[0x([0-9a-f]+)\] num_i\(([0-9]+)\)'
+
+	# It may write a log where it runs.
+	(cd "$1" && trc_pkt_lister -ss_dir . -decode_only -logstdout) |
+		sed -nE "s/.*ID:([0-9a-f]+);.*$range.*/\\1 \\2 \\3 \\4/p"
+}

@@ -1,0 +1,295 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# etmflow capture, on mock systems. board/capture_test.sh runs it on the real drivers.
+# shellcheck disable=SC2016 # the traced shells expand their own variables
+source "$(dirname "$0")/../tap.sh"
+source "$(dirname "$0")/dumps.sh"
+source "$(dirname "$0")/mock-system.sh"
+
+# It prints where work() is, then runs its argument.
+program=$suite_tmp/program
+gcc -fPIE -pie -o "$program" -x c - << 'END'
+#include <stdio.h>
+#include <stdlib.h>
+int work(int n) { return n + 1; }
+int gap(int n) { return n + 2; }
+int more(int n) { return n + 3; }
+int main(int argc, char **argv) { printf("%p\n", work); fflush(stdout); return argc > 1 && system(argv[1]); }
+END
+build_loop "$suite_tmp/loop"
+
+capture()
+{
+	show_system > before
+	run env --default-signal etmflow capture --root "$root" "$@"
+}
+
+expect_restored()
+{
+	show_system > after
+	expect_same after before
+}
+
+# expect_refusal STATUS PATTERN OPTION...
+expect_refusal()
+{
+	capture "${@:3}" -- "$program"
+	expect_status "$1"
+	expect_stderr "$2"
+	expect_empty "$out"
+	[[ ! -e capture-1 ]] || fail "a folder was left"
+	expect_restored
+}
+
+the_default_sink_is_the_largest_that_all_reach()
+{
+	juno_system
+	echo 1 > "$devices/tmc_etf0/enable_sink"
+	capture --buffer-size 4m -- cp -r "$devices" "$root/dev/cpu_dma_latency" .
+	expect_status 0
+	expect_stderr "saved 16 bytes of trace from tmc_etr0 in capture-1"
+	expect_equal "$(cat devices/{etm?/enable_source,tmc_et[fr]0/enable_sink} | xargs)" "1 1 0 1"
+	expect_equal "$(cat devices/{etm0/mode,tmc_etr0/buffer_size} | xargs)" "0x48000040 4194304"
+	expect_equal "$(od -An -td4 cpu_dma_latency | xargs)" 0
+	expect_same capture-1/trace.bin "$root/dev/tmc_etr0"
+	expect_restored
+}
+
+an_absent_sink_lists_the_others()
+{
+	juno_system
+	expect_refusal 1 "etb7 is not a sink .*: tmc_etf0, tmc_etr0$" --sink etb7
+	expect_refusal 1 "tpiu0 is not a sink that can be read" --sink tpiu0
+	expect_refusal 1 "size of tmc_etf0 is fixed" --sink TMC_ETF0 --buffer-size 1M
+}
+
+an_unreachable_sink_names_the_source()
+{
+	split_system
+	expect_refusal 1 "etm1 \(CPU 1\) has no path to tmc_etf0; it reaches: tmc_etf1" --sink tmc_etf0
+	capture -- true
+	expect_status 0
+	expect_stderr "etm1 \(CPU 1\) has no path to tmc_etf0, and is skipped"
+	capture --cpu 1 -- true
+	expect_stderr "from tmc_etf1 in capture-2"
+}
+
+a_failed_enable_is_rolled_back()
+{
+	juno_system
+	rm "$devices/etm1/enable_source"
+	mkdir "$devices/etm1/enable_source"
+	expect_refusal 1 "etm1: cannot write 1 to enable_source" --filter work --buffer-size 2M
+}
+
+a_failed_read_is_rolled_back()
+{
+	juno_system
+	rm "$root/dev/tmc_etr0"
+	expect_refusal 1 "dev/tmc_etr0: No such file"
+	mkdir "$root/dev/tmc_etr0"
+	capture -- true
+	expect_status 1
+	expect_stderr "cannot copy the trace"
+	[[ ! -e capture-1/snapshot.ini ]] || fail "it looks complete"
+	expect_restored
+}
+
+a_signal_saves_and_restores()
+{
+	juno_system
+	capture -- sh -c "kill -$1 \$PPID; exec sleep 20"
+	expect_status $((128 + $(kill -l "$1")))
+	expect_stderr "sh was ended by signal $(kill -l "$1")"
+	[[ -s capture-1/snapshot.ini ]] || fail "nothing was saved"
+	expect_restored
+}
+
+a_second_signal_kills_the_command()
+{
+	juno_system
+	capture -- sh -c 'trap "kill -INT $PPID" INT; kill -INT $PPID; while :; do sleep 0.1; done'
+	expect_status 130
+	expect_stderr "ended by signal 9"
+	expect_restored
+}
+
+cpus_without_a_unit_are_named()
+{
+	juno_system
+	echo 0-3 > "$cpus/online"
+	add_etm4 etm3 3 funnel0
+	capture -o run -- true
+	expect_status 0
+	expect_stderr "CPU 2 has no trace unit: skipped"
+	expect_equal "$(grep ^cpu run/trace.ini | xargs)" "cpu0=etm0 cpu1=etm1 cpu3=etm3"
+	expect_refusal 1 "no CPU is left" --cpu 2
+	expect_refusal 1 "CPU 4 is offline" --cpu '0, 3-4'
+}
+
+trbe_gives_the_perf_line()
+{
+	armv9_system
+	capture --filter work -- "$program" "it's \$HOME"
+	expect_status 1
+	expect_stderr "TRBE"
+	eval "set -- $(tail -n 1 "$err")"
+	expect_equal "$(printf '%s|' "$@")" \
+		"perf|record|-e|cs_etm//u|--filter|filter work @ $program|--|$program|it's \$HOME|"
+	expect_restored
+}
+
+a_capture_is_never_overwritten()
+{
+	juno_system
+	capture -o run -- true
+	cp -r run first
+	echo "another trace..." > "$root/dev/tmc_etr0"
+	expect_refusal 1 "run exists, and a capture is never overwritten" -o run
+	diff -r run first
+}
+
+a_busy_system_is_left_alone()
+{
+	juno_system
+	capture -o outer -- etmflow capture --root "$root" -- true
+	expect_stderr "another etmflow capture is running"
+	add_device stm0 funnel0 enable_source=1
+	expect_refusal 1 "stm0 is tracing already"
+}
+
+# filter_follows_the_load_address symbol|range
+filter_follows_the_load_address()
+{
+	local start size filter=work
+
+	juno_system
+	read -r start size _ < <(nm -S "$program" | grep ' work$')
+	[[ $1 == symbol ]] || filter=$(printf '0X%X - %x' $((0x$start)) $((0x$start + 0x$size)))
+	capture --filter "$filter" -- "$program" "cp -r '$devices/etm1' ."
+	expect_status 0
+	expect_equal "$(< etm1/addr_range)" "$(printf '%#x %#x 0' "$(< "$out")" $(($(< "$out") + 0x$size - 1)))"
+	expect_equal "$(< etm1/mode)" 0x8000040
+	cmp capture-1/program "$program"
+	expect_restored
+}
+
+etm3_and_ptm_are_programmed()
+{
+	local size
+
+	empty_system
+	add_etm3 etm0 0 etb0 0x410cf250
+	add_etm3 etm1 1 etb0 0x411cf312
+	add_sink etb0 "" mgmt/rdp=0x800
+	head -c 8176 /dev/zero >> "$root/dev/etb0"
+	read -r _ size _ < <(nm -S "$program" | grep ' work$')
+	capture -o run --filter work -- "$program" "cp -r '$devices/etm1' ."
+	expect_stderr "saved 16 bytes"
+	expect_equal "$(< etm1/addr_range)" "$(printf '%#x %#x' "$(< "$out")" $(($(< "$out") + 0x$size)))"
+	expect_equal "$(cat etm1/{mode,sync_freq,addr_acctype} | xargs)" "0x10 0x100 0x19"
+	expect_equal "$(grep -h ^type run/etm?.ini | xargs)" "type=ETM3 type=PTM1"
+	expect_restored
+}
+
+bad_filters_are_refused()
+{
+	juno_system
+	expect_refusal 1 "no such function in .*/program or the kernel" --filter absent
+	expect_stderr "kptr_restrict"
+	printf 'ffff800080010000 T first\nffff800080010100 D data\n' > "$root/proc/kallsyms"
+	expect_refusal 1 "no such function in the kernel" --filter kernel:work
+	expect_refusal 1 "no such function" --filter data
+	expect_refusal 1 "not all mapped code" --filter 0xa9bf7bfd-0xd65f03c0
+	expect_refusal 1 "not all mapped code" --filter ffff800080010000-ffff800080010104
+	expect_refusal 1 "3 ranges, but etm0 has comparators for 2" --filter={work,more,first}
+	expect_refusal 2 "at most 16 hexadecimal digits" --filter 0xffffff80080830000-0xffffff80080840000
+	expect_refusal 2 "end must be above" --filter 0x20-0x10
+	expect_refusal 2 "START-END" --filter 0x1000
+	capture --filter={work,more,gap,first} -- "$program"
+	expect_status 0
+	expect_stderr "decode with --vmlinux"
+}
+
+bad_usage_is_refused()
+{
+	juno_system
+	expect_refusal 2 "give a list" --cpu 1-0
+	expect_refusal 2 "give a list" --cpu 0,99999999999999999999
+	expect_refusal 2 "give a size" --buffer-size 3G
+	capture
+	expect_status 2
+	expect_stderr "name a command"
+	capture -- ./absent
+	expect_status 1
+	expect_stderr "cannot run ./absent: No such file"
+	[[ ! -e capture-1 ]] || fail "a folder was left"
+}
+
+losses_are_reported()
+{
+	juno_system
+	printf '\377\377\377\177%.0s' 1 2 3 4 > "$root/dev/tmc_etr0"
+	capture -- sh -c "echo 0x0 > '$devices/etm1/mgmt/trcconfig'; exit 3"
+	expect_stderr "tmc_etr0 wrapped"
+	expect_stderr "etm1 lost its state"
+	reject_stderr "etm0 lost"
+	expect_stderr "sh exited with status 3"
+	: > "$root/dev/tmc_etr0"
+	capture -- true
+	expect_status 1
+	expect_stderr "holds no trace"
+}
+
+a_patched_kernel_is_believed()
+{
+	juno_system
+	set_files "$devices/etm0" last_session/{trcconfigr=0x1041,trctraceidr=0x22,state_lost=1}
+	set_files "$devices/etm1" last_session/state_lost=0
+	set_files "$devices/tmc_etr0" wrapped=1
+	capture -o run -- true
+	expect_stderr "tmc_etr0 wrapped"
+	expect_stderr "etm0 lost its state"
+	expect_equal "$(grep -E 'CONFIGR|TRACEIDR' run/etm0.ini | xargs)" \
+		"TRCCONFIGR=0x00001041 TRCTRACEIDR=0x00000022"
+}
+
+# The loop stands in for the kernel.
+opencsd_decodes_the_snapshot_alike()
+{
+	juno_system
+	cp "$suite_tmp/loop" "$root/proc/kcore"
+	printf '400000 T main\n400010 t leaf\n400018 T _etext\n' > "$root/proc/kallsyms"
+	mktrace -o "$root/dev/tmc_etr0" -e "output frames; elf $suite_tmp/loop; unit etm4 cpu=1
+		sync main el=1 nonsecure; repeat 3; atoms EE; address main+4; atoms E; end"
+	capture -o run --cpu 1 --filter kernel:main --filter leaf -- true
+	expect_status 0
+	run etmflow ranges --strict -i run
+	expect_equal "$(< "$out")" "$(loop_ranges 12 && loop_ranges 12 && loop_ranges 12)"
+	expect_equal "$(opencsd_ranges run)" "$(< "$out")"
+	run etmflow report -i run --itrace=r --sort cpu,sym -n
+	expect_stdout " 3 +0*1 +\[.\] leaf"
+}
+
+tap_test the_default_sink_is_the_largest_that_all_reach
+tap_test an_absent_sink_lists_the_others
+tap_test an_unreachable_sink_names_the_source
+tap_test a_failed_enable_is_rolled_back
+tap_test a_failed_read_is_rolled_back
+tap_test a_signal_saves_and_restores INT
+tap_test a_signal_saves_and_restores TERM
+tap_test a_second_signal_kills_the_command
+tap_test cpus_without_a_unit_are_named
+tap_test trbe_gives_the_perf_line
+tap_test a_capture_is_never_overwritten
+tap_test a_busy_system_is_left_alone
+tap_test filter_follows_the_load_address symbol
+tap_test filter_follows_the_load_address range
+tap_test etm3_and_ptm_are_programmed
+tap_test bad_filters_are_refused
+tap_test bad_usage_is_refused
+tap_test losses_are_reported
+tap_test a_patched_kernel_is_believed
+tap_test opencsd_decodes_the_snapshot_alike
+tap_done

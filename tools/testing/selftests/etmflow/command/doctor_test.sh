@@ -1,0 +1,150 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# etmflow doctor, on mock systems.
+source "$(dirname "$0")/../tap.sh"
+source "$(dirname "$0")/mock-system.sh"
+
+# expect_finding STATUS PATTERN...
+expect_finding()
+{
+	local pattern
+
+	show_system > before
+	run etmflow doctor --root "$root"
+	expect_status "$1"
+	for pattern in "${@:2}"; do
+		expect_stdout "$pattern"
+	done
+	show_system > after
+	expect_same after before
+}
+
+configure_kernel()
+{
+	printf 'CONFIG_%s\n' "$@" | gzip > "$root/proc/config.gz"
+}
+
+the_topology_is_drawn()
+{
+	juno_system
+	expect_finding 0
+	expect_same "$out" - << 'END'
+etm0 (ETMv4, CPU 0)
+`- funnel0
+   `- tmc_etf0 (sink, 4 KiB)
+      `- replicator0
+         |- tpiu0 (sink, for an external probe only)
+         `- tmc_etr0 (sink, 1024 KiB)
+etm1 (ETMv4, CPU 1)
+`- funnel0, as above
+
+Found nothing that would stop tracing.
+END
+}
+
+an_empty_bus_is_explained()
+{
+	local tree
+
+	empty_system
+	tree=$root/sys/firmware/devicetree/base
+	add_device funnel0 "" mgmt/funnel_ctrl=0x300
+	expect_finding 1 "config cannot be read" "modprobe coresight_etm4x"
+	configure_kernel CORESIGHT_X=y
+	expect_finding 1 "config lacks CONFIG_CORESIGHT$"
+	configure_kernel CORESIGHT=y
+	expect_finding 1 "config lacks CONFIG_CORESIGHT_SOURCE_ETM4X"
+	configure_kernel CORESIGHT=y CORESIGHT_SOURCE_ETM4X=m
+	expect_finding 1 "fix: modprobe coresight_etm4x$"
+	mkdir -p "$root/sys/module/coresight_etm4x" "$tree/etm@1000"
+	expect_finding 1 "device tree describes no trace unit"
+	printf 'arm,primecell\0arm,coresight-etm4x\0' > "$tree/etm@1000/compatible"
+	expect_finding 1 "found no trace unit" "clocks and power domains"
+}
+
+a_bus_with_nothing_on_it_is_explained()
+{
+	empty_system
+	run etmflow doctor --root "$root"
+	expect_status 1
+	expect_stdout "There is no CoreSight device"
+	expect_stdout "fix: modprobe .* config"
+	rm -r "$root/sys/bus"
+	run etmflow doctor --root "$root"
+	expect_stdout "there is no /sys/bus/coresight"
+}
+
+a_loop_with_no_sink_is_a_problem()
+{
+	empty_system
+	add_etm4 etm0 0 funnel0
+	add_device funnel0 funnel1
+	add_device funnel1 funnel0
+	configure_kernel CORESIGHT_LINK_AND_SINK_TMC=m
+	expect_finding 1 "etm0 \(CPU 0\) has no path to a sink" "modprobe coresight_tmc" \
+		"CPU 1 has no trace unit" "CONFIG_PID_IN_CONTEXTIDR=y"
+}
+
+trbe_is_a_sink()
+{
+	armv9_system
+	expect_finding 0 "ete1 \(ETE, CPU 1\)" "^.- trbe1 \(sink, for perf record only\)" "Found nothing"
+}
+
+idle_states_are_a_warning_unless_state_is_saved()
+{
+	juno_system
+	mkdir -p "$cpus/cpu1/cpuidle"
+	set_files "$cpus/cpu1/cpuidle" state1/{disable=0,name=cpu-sleep}
+	expect_finding 0 "idle state cpu-sleep may power down CPU 1" "pm_save_enable=2"
+	mkdir -p "$root/sys/module/coresight_etm4x"
+	set_files "$root/sys/module/coresight_etm4x" parameters/pm_save_enable=2
+	expect_finding 0 "Found nothing"
+}
+
+a_busy_sink_is_a_problem()
+{
+	juno_system
+	set_files "$devices/tmc_etr0" mgmt/ctl=0x1
+	expect_finding 1 "tmc_etr0 is busy, but not with" "stop perf"
+	set_files "$devices" tmc_etr0/enable_sink=1 etm1/enable_source=1
+	expect_finding 1 "tmc_etr0 is busy: etm1 is tracing"
+}
+
+lack_of_access_is_a_problem()
+{
+	juno_system
+	rm "$root/dev/tmc_etf0" "$devices/etm0/enable_source"
+	expect_finding 1 "dev/tmc_etf0 cannot be read" "etm0 cannot be enabled" "run as root"
+}
+
+settings_that_trace_nothing_are_a_problem()
+{
+	juno_system
+	set_files "$devices" etm0/mode=0x0 etm1/event_vinst=0x0
+	expect_finding 1 "etm0 would trace nothing: mode lacks bit 27" "etm1 .*event_vinst is never true"
+	set_files "$devices" etm0/addr_start=0x400000 etm1/event_vinst=0x1 etm1/ns_exlevel_vinst=0x7
+	expect_finding 1 "etm1 .*excludes both EL0 and EL1"
+	reject_stdout "etm0 would"
+}
+
+a_long_sync_period_is_a_warning()
+{
+	juno_system
+	set_files "$devices" tmc_etf0/enable_sink=1 etm0/syncfreq=0xc
+	expect_finding 0 "etm0 sends an A-sync every 4096 bytes, but tmc_etf0 holds 4096"
+	reject_stdout "etm1 sends"
+}
+
+tap_test the_topology_is_drawn
+tap_test an_empty_bus_is_explained
+tap_test a_bus_with_nothing_on_it_is_explained
+tap_test a_loop_with_no_sink_is_a_problem
+tap_test trbe_is_a_sink
+tap_test idle_states_are_a_warning_unless_state_is_saved
+tap_test a_busy_sink_is_a_problem
+tap_test lack_of_access_is_a_problem
+tap_test settings_that_trace_nothing_are_a_problem
+tap_test a_long_sync_period_is_a_warning
+tap_done

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From the user's symbols and ranges to the addresses at which the code runs. */
+#ifndef ETMFLOW_SYSFS_FILTER_H
+#define ETMFLOW_SYSFS_FILTER_H
+
+#include "kernel.h"
+#include "tracee.h"
+
+struct range {
+	u64 start, end; /* the end is not in it */
+	bool in_kernel;
+};
+
+/* The argument of one --filter. */
+struct filter_spec {
+	const char *symbol; /* NULL if it is a range */
+	struct range range;
+	bool in_kernel; /* for certain; otherwise the program is tried first */
+};
+
+/* Returns NULL, or what is wrong with @text. */
+const char *filter_spec__parse(struct filter_spec *spec, const char *text);
+
+/* A zeroed one has no ranges, and selects all of user space. */
+struct filter {
+	ETMF_ARRAY(struct range) ranges; /* in order; none touches another */
+	struct kernel kernel;
+};
+
+/* Returns false after a message. */
+bool filter__add(struct filter *filter, const char *text, const struct tracee *tracee);
+void filter__release(struct filter *filter);
+
+#endif /* ETMFLOW_SYSFS_FILTER_H */
