@@ -178,6 +178,7 @@ static const struct cs_source_ops ete_ops = {
 	.is_enabled = cs_etmv4__is_enabled,
 	.configure = cs_etmv4__configure,
 	.selects = cs_etmv4__selects,
+	.ignores_level = cs_etmv4__ignores_level,
 	.broadcasts = cs_etmv4__broadcasts,
 	.permits = permits,
 };

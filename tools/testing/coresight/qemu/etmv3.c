@@ -65,16 +65,22 @@ static bool context_id_matches(const struct cs_source *source)
 	return !((source->context.context_id ^ REG(ETMCIDCVR)) & ~REG(ETMCIDCMR));
 }
 
-static bool comparator_applies(const struct cs_source *source, unsigned int n)
+static bool applies_in_this_mode(const struct cs_source *source, unsigned int n)
 {
 	uint32_t type = REG(ETMACTR(n));
 	/* Each security state has two bits: all modes, none, all but User, or only User. */
 	unsigned int shift = source->context.secure ? 10 : 11;
 	bool low = type & BIT(shift), high = type & BIT(shift + 2);
 
-	if (type & ACTR_DATA || (type & ACTR_CONTEXT_ID && !context_id_matches(source)))
-		return false;
 	return high ? low == !source->context.el : !low;
+}
+
+static bool comparator_applies(const struct cs_source *source, unsigned int n)
+{
+	uint32_t type = REG(ETMACTR(n));
+
+	return !(type & ACTR_DATA) && (!(type & ACTR_CONTEXT_ID) || context_id_matches(source)) &&
+	       applies_in_this_mode(source, n);
 }
 
 static bool at_any_address(const struct cs_source *source, uint32_t chosen, uint32_t pc)
@@ -194,6 +200,22 @@ static bool selects(struct cs_source *source, uint64_t pc, bool runs)
 	return selected;
 }
 
+static bool ignores_level(const struct cs_source *source)
+{
+	if (REG(ETMTECR1) & TECR1_EXCLUDE || REG(ETMTECR2) || REG(ETMTSSCR))
+		return false;
+	for (int n = 0; n < NR_ADDRESS_COMPARATORS / 2; n++)
+		if (REG(ETMTECR1) & BIT(n) && applies_in_this_mode(source, 2 * n))
+			return false;
+	for (int n = 0; n < NR_COUNTERS; n++)
+		if (REG(ETMCNTENR(n)) != EVENT_NEVER || REG(ETMCNTRLDEVR(n)) != EVENT_NEVER)
+			return false;
+	for (unsigned int offset = ETMSQ12EVR; offset <= ETMSQ13EVR; offset += 4)
+		if (REG(offset) != EVENT_NEVER)
+			return false;
+	return true;
+}
+
 static bool is_ptm(const struct cs_source *source)
 {
 	return source->unit.protocol == GEN_PTM;
@@ -253,6 +275,7 @@ static const struct cs_source_ops etmv3_ops = {
 	.is_enabled = is_enabled,
 	.configure = configure,
 	.selects = selects,
+	.ignores_level = ignores_level,
 };
 
 static const struct cs_component_ops component_ops = CS_SOURCE_COMPONENT_OPS("arm,coresight-etm3x");

@@ -222,22 +222,42 @@ static bool is_started(struct cs_source *source, uint64_t pc, bool runs)
 	return started;
 }
 
-static bool is_included(const struct cs_source *source, uint64_t pc)
+static bool level_is_excluded(const struct cs_source *source)
 {
-	uint32_t ranges = REG(TRCVIIECTLR);
 	unsigned int shift =
 		source->context.secure ? VICTLR_EXCLUDE_SECURE : VICTLR_EXCLUDE_NON_SECURE;
 
-	return !(REG(TRCVICTLR) & BIT(shift + source->context.el)) &&
+	return REG(TRCVICTLR) & BIT(shift + source->context.el);
+}
+
+static bool is_included(const struct cs_source *source, uint64_t pc)
+{
+	uint32_t ranges = REG(TRCVIIECTLR);
+
+	return !level_is_excluded(source) &&
 	       (!(ranges & 0xff) || in_any_range(source, ranges, pc)) &&
 	       !in_any_range(source, ranges >> 16, pc);
+}
+
+/* Linux asks for timestamps with a counter that only ever counts from 1. That is no history. */
+static bool keeps_history(const struct cs_source *source)
+{
+	for (int n = 0; n < NR_COUNTERS; n++)
+		if (REG(TRCCNTCTLR(n)) && (REG(TRCCNTRLDVR(n)) != 1 || REG(TRCCNTVR(n)) > 1))
+			return true;
+	return REG(TRCSEQEVR(0)) | REG(TRCSEQEVR(1)) | REG(TRCSEQEVR(2)) | REG(TRCSEQRSTEVR) |
+	       REG(TRCSSCCR0);
 }
 
 /* To spare the usual configuration the cost of advance(). */
 static bool has_moving_parts(const struct cs_source *source)
 {
-	return REG(TRCCNTCTLR(0)) | REG(TRCCNTCTLR(1)) | REG(TRCSEQEVR(0)) | REG(TRCSEQEVR(1)) |
-	       REG(TRCSEQEVR(2)) | REG(TRCSEQRSTEVR) | REG(TRCSSCCR0) | REG(TRCTSCTLR);
+	return REG(TRCTSCTLR) || REG(TRCCNTCTLR(0)) || REG(TRCCNTCTLR(1)) || keeps_history(source);
+}
+
+bool cs_etmv4__ignores_level(const struct cs_source *source)
+{
+	return level_is_excluded(source) && !REG(TRCVISSCTLR) && !keeps_history(source);
 }
 
 bool cs_etmv4__selects(struct cs_source *source, uint64_t pc, bool runs)

@@ -52,6 +52,7 @@ static void read_context(struct cs_source *source)
 	};
 	source->process = env->cp15.contextidr_el[kernel_at_el2 ? 2 : 1];
 	source->permitted = !source->ops->permits || source->ops->permits(source);
+	source->level_ignored = source->ops->ignores_level(source);
 }
 
 static void send_timestamp(struct cs_source *source)

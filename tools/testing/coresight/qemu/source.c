@@ -219,6 +219,23 @@ static void on_exception(void *opaque)
 	qemu_spin_unlock(&source->lock);
 }
 
+/* The kernel runs at full speed while only user space is traced. */
+static void stop_listening(struct cs_source *source)
+{
+	source->step.type = CS_STEP_NONE;
+	source->cpu->env.trace_port.traced = false;
+	cpu_exit(CPU(source->cpu));
+}
+
+/* No chain of translated blocks leads across this, so there is none to leave. */
+static void on_level_change(ARMCPU *cpu, void *opaque)
+{
+	struct cs_source *source = opaque;
+
+	if (source->enabled && arm_current_el(&cpu->env) != source->context.el)
+		cpu->env.trace_port.traced = true;
+}
+
 static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t size,
 			   uint32_t it_condition)
 {
@@ -230,6 +247,8 @@ static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t 
 	if (source->enabled)
 		cs_source__instruction(source, with_instruction_set(env, pc), size,
 				       cs_instruction__classify(env, opcode, size, it_condition));
+	if (source->enabled && source->level_ignored && !source->active)
+		stop_listening(source);
 	fifo_is_full = source->fifo.size >= FIFO_SIZE;
 	qemu_spin_unlock(&source->lock);
 	if (!fifo_is_full && source->component.powered)
@@ -257,4 +276,5 @@ void cs_source__init(struct cs_source *source, const struct cs_source_ops *ops, 
 	cpu->env.trace_port.opaque = source;
 	cpu->env.trace_port.insn = on_instruction;
 	cpu->env.trace_port.exception = on_exception;
+	arm_register_el_change_hook(cpu, on_level_change, source);
 }

@@ -36,6 +36,8 @@ struct cs_source_ops {
 	void (*configure)(struct cs_source *source, struct gen_flow_options *options);
 	/* Whether the filters select @pc. Only an instruction that @runs changes their state. */
 	bool (*selects)(struct cs_source *source, uint64_t pc, bool runs);
+	/* True if nothing at this exception level can be selected, or change the filters' state. */
+	bool (*ignores_level)(const struct cs_source *source);
 	/* These two are optional. */
 	bool (*broadcasts)(const struct cs_source *source, uint64_t pc);
 	/* May change the context, and returns false if its exception level may not be traced. */
@@ -69,6 +71,7 @@ struct cs_source {
 	bool lost_power; /* since software last asked */
 	bool enabled;
 	bool permitted;
+	bool level_ignored;
 	bool active; /* the last step was traced */
 	bool in_block; /* it was neither a waypoint nor an exception */
 	struct cs_step step;
