@@ -55,11 +55,25 @@ static void read_context(struct cs_source *source)
 	source->level_ignored = source->ops->ignores_level(source);
 }
 
+/* Under -icount, QEMU lets only the last instruction of a block read the clock. */
+static uint64_t read_counter(ARMCPU *cpu)
+{
+	uint32_t could_do_io = CPU(cpu)->can_do_io;
+	int64_t ns;
+
+	CPU(cpu)->can_do_io = 1;
+	ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+	CPU(cpu)->can_do_io = could_do_io;
+	return ns / gt_cntfrq_period_ns(cpu);
+}
+
 static void send_timestamp(struct cs_source *source)
 {
-	if (gen_unit__has(&source->unit, GEN_TIMESTAMPS))
-		gen_flow__time(&source->flow, qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) /
-						      gt_cntfrq_period_ns(source->cpu));
+	if (gen_unit__has(&source->unit, GEN_TIMESTAMPS)) {
+		/* The reading counts the whole block, some of which a fault may take back. */
+		source->timestamp = MAX(source->timestamp, read_counter(source->cpu));
+		gen_flow__time(&source->flow, source->timestamp);
+	}
 	source->timestamp_due = false;
 	source->timestamp_event = false;
 	source->since_timestamp = 0;

@@ -82,6 +82,7 @@ struct cs_source {
 	struct gen_flow flow;
 	struct gen_bytes fifo;
 
+	uint64_t timestamp; /* the last one sent */
 	bool timestamp_due;
 	bool timestamp_event; /* set by the filters; served less eagerly */
 	uint32_t since_timestamp, since_cycle_count; /* in instructions */

@@ -161,6 +161,23 @@ etm4_is_exact()
 	truth_is_whole
 }
 
+counted_time_repeats()
+{
+	local run
+
+	for run in 1 2; do
+		use juno
+		machine+=(-icount 'shift=0,sleep=off')
+		start_path
+		trace_etm4 "$TIMESTAMPS"
+		save_path
+		go
+		cp trace "trace$run"
+	done
+	decodes_to_truth
+	cmp trace1 trace2
+}
+
 # The firmware runs on CPU 0, so a PTM has to be there.
 etm3_is_exact()
 {
@@ -449,6 +466,7 @@ tap_test is_silent 0x208 0x60001 0x600 7 0x80 0x202 # another context id
 tap_test syncs_every 256 8 0
 tap_test syncs_every 1024 10 0
 tap_test syncs_every 512 0 9
+tap_test counted_time_repeats
 tap_test broadcast_keeps_to_its_range
 tap_test a_full_etf_holds_the_tail
 tap_test the_etr_follows_links
