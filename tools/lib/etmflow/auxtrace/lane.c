@@ -78,6 +78,7 @@ void etmf_lane__interrupt(struct etmf_lane *lane, const u8 *rest, size_t size,
 {
 	lane->decoder->stop(lane->decoder, rest, size);
 	etmf_walker__desync(&lane->walker, cause);
+	take_counts(lane);
 }
 
 void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum etmf_gap_cause cause,

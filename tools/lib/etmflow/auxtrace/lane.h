@@ -20,7 +20,7 @@ struct etmf_lane {
 	struct etmf_fragment fragment;
 
 	/* Deformatted bytes: what the decoder left over, then the next chunk. */
-	u8 bytes[ETMF_MAX_PACKET + ETMF_CHUNK_SIZE + 2 * ETMF_FRAME_SIZE];
+	u8 bytes[ETMF_MAX_PEEK + ETMF_CHUNK_SIZE + 2 * ETMF_FRAME_SIZE];
 	size_t nr_bytes;
 
 	/* As of the last slice. */
@@ -39,9 +39,9 @@ void etmf_lane__release(struct etmf_lane *lane);
 
 /* All slices of one fragment must be taken before the next begins. */
 void etmf_lane__begin(struct etmf_lane *lane, const struct etmf_fragment *fragment);
-/* Returns how much was used; the rest is part of a packet. */
+/* Returns how much was used; the rest must be fed again, with what follows it. */
 size_t etmf_lane__feed(struct etmf_lane *lane, const u8 *bytes, size_t size);
-/* Trace is missing after @rest, the part of a packet. */
+/* Trace is missing after @rest, which was fed but not used. */
 void etmf_lane__interrupt(struct etmf_lane *lane, const u8 *rest, size_t size,
 			  enum etmf_gap_cause cause);
 void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum etmf_gap_cause cause,

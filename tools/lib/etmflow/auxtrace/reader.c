@@ -230,7 +230,7 @@ static void feed_lane(struct etmf_reader *reader, size_t index)
 		return;
 	account_for(reader, id, lane->source, size - lane->nr_bytes);
 	used = etmf_lane__feed(lane, lane->bytes, size);
-	lane->nr_bytes = min_u64(size - used, ETMF_MAX_PACKET);
+	lane->nr_bytes = min_u64(size - used, ETMF_MAX_PEEK);
 	memmove(lane->bytes, lane->bytes + used, lane->nr_bytes);
 }
 

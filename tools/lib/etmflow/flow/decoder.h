@@ -5,6 +5,9 @@
 
 #include "flow/walker.h"
 
+/* How far a decoder may look ahead of what it has used. */
+#define ETMF_MAX_PEEK 4096
+
 /* Gathered here, and taken by whoever keeps the account. */
 struct etmf_decoder_counts {
 	u64 syncs;
@@ -18,7 +21,7 @@ struct etmf_decoder {
 	struct etmf_decoder_counts counts;
 	bool past_padding; /* something else has come since the trace last stopped */
 
-	/* Returns how much it used. The rest, under ETMF_MAX_PACKET bytes, must be fed again. */
+	/* Returns how much it used. The rest, under ETMF_MAX_PEEK bytes, must be fed again. */
 	size_t (*feed)(struct etmf_decoder *decoder, const u8 *bytes, size_t size);
 	/* The trace stops here, with @rest unused. What is fed next must synchronise again. */
 	void (*stop)(struct etmf_decoder *decoder, const u8 *rest, size_t size);

@@ -8,9 +8,6 @@
 #include "flow/fast.h"
 #include "flow/speculation.h"
 
-/* How far to look for the timestamp that dates the code after a break. */
-#define MAX_PEEK 4096
-
 enum sync_state {
 	SEEKING_ASYNC,
 	SEEKING_TRACE_INFO,
@@ -22,6 +19,7 @@ struct native {
 	struct etmf_parser parser;
 	struct etmf_resolver resolver;
 	enum sync_state sync;
+	bool must_peek; /* before the next packet */
 	/* An exception or a Q whose address is still to come. Otherwise its size is 0. */
 	struct etmf_packet incomplete;
 };
@@ -230,35 +228,40 @@ static const u8 *seek_async(struct native *native, const u8 *at, const u8 *end)
 /*
  * A timestamp follows the instructions that it dates, yet they cannot be decoded
  * without knowing the mappings of their time. So after a break, look ahead.
+ * Returns false if more trace is needed to tell.
  */
-static void peek_at_time(struct native *native, const u8 *at, const u8 *end)
+static bool peek_at_time(struct native *native, const u8 *at, const u8 *end)
 {
 	struct etmf_parser parser = native->parser;
 	struct etmf_packet packet;
-	bool has_run = false;
+	bool has_run = false, sees_enough = end - at >= ETMF_MAX_PEEK;
 
-	end = at + min_u64(end - at, MAX_PEEK);
+	end = at + min_u64(end - at, ETMF_MAX_PEEK);
 	for (; etmf_parser__next(&parser, at, end - at, &packet); at += packet.size) {
 		if (packet.type == ETMF_PACKET_TIMESTAMP) {
 			etmf_walker__advance(native->base.walker, packet.value);
-			return;
+			return true;
 		}
 		if (packet.type == ETMF_PACKET_BAD || packet.type == ETMF_PACKET_TRACE_ON ||
 		    (packet.has_context && has_run))
-			return;
+			return true;
 		has_run |= packet.type == ETMF_PACKET_ATOMS || packet.type == ETMF_PACKET_EXCEPTION;
 	}
+	return sees_enough;
 }
 
-static size_t feed(struct etmf_decoder *decoder, const u8 *bytes, size_t size)
+static size_t decode(struct native *native, const u8 *bytes, size_t size, bool more_follows)
 {
-	struct native *native = (struct native *)decoder;
+	struct etmf_decoder *decoder = &native->base;
 	struct etmf_walker *walker = decoder->walker;
 	bool fast = walker->env->memoise && !walker->unit->max_speculation;
 	const u8 *at = bytes, *end = bytes + size;
 	struct etmf_packet packet;
 
 	while (!walker->graph->error) {
+		if (native->must_peek && !peek_at_time(native, at, end) && more_follows)
+			break;
+		native->must_peek = false;
 		if (native->sync == SEEKING_ASYNC) {
 			at = seek_async(native, at, end);
 			if (native->sync == SEEKING_ASYNC)
@@ -270,20 +273,32 @@ static size_t feed(struct etmf_decoder *decoder, const u8 *bytes, size_t size)
 			break;
 		at += packet.size;
 		handle(native, &packet);
-		if (((packet.has_context && !walker->block) ||
-		     packet.type == ETMF_PACKET_TRACE_ON) &&
-		    etmf_walker__needs_time(walker))
-			peek_at_time(native, at, end);
+		native->must_peek = ((packet.has_context && !walker->block) ||
+				     packet.type == ETMF_PACKET_TRACE_ON) &&
+				    etmf_walker__needs_time(walker);
 	}
 	return at - bytes;
+}
+
+static size_t feed(struct etmf_decoder *decoder, const u8 *bytes, size_t size)
+{
+	return decode((struct native *)decoder, bytes, size, true);
 }
 
 static void stop(struct etmf_decoder *decoder, const u8 *rest, size_t size)
 {
 	static const u8 zeros[ETMF_MAX_PACKET];
 	struct native *native = (struct native *)decoder;
-	size_t cut = native->incomplete.size;
+	size_t cut;
 
+	if (native->must_peek && size) {
+		size_t used = decode(native, rest, size, false);
+
+		rest += used;
+		size -= used;
+	}
+	native->must_peek = false;
+	cut = native->incomplete.size;
 	/* Zeros at the end are padding, or an A-sync that would have said nothing. */
 	if (size && memcmp(rest, zeros, min_u64(size, sizeof(zeros))) != 0)
 		cut += size;

@@ -267,4 +267,29 @@ TEST_F(machine, lost_and_malformed_records_are_told)
 	EXPECT_MESSAGE("skipped 1 malformed records");
 }
 
+TEST_F(machine, a_timestamp_in_the_next_chunk_still_names_the_thread)
+{
+	for (int padding = 0; padding < 48; padding++) {
+		char script[512] = "";
+
+		/* A chunk of frames holds less trace than a raw one. */
+		stage__append(script, "perf %s; unit ete timestamps;" TWO_PROCESSES,
+			      padding % 2 ? "raw" : "");
+		stage__append(script,
+			      "switch out pid=100 other=200 time=500; sync 0x1000; timestamp 100;"
+			      "repeat %d; ignore; end; on; address 0x1000; jump 0x1000;"
+			      "repeat 1000; ignore; end; timestamp 600; aux time=900",
+			      (padding % 2 ? 8150 : 7000) + padding);
+		EXPECT_FLOW(script, "T:N", "200:3");
+	}
+}
+
+TEST_F(machine, trace_that_ends_before_its_timestamp_is_decoded)
+{
+	EXPECT_FLOW("perf; unit etm4 timestamps;" TWO_PROCESSES
+		    "switch out pid=100 other=200 time=500; sync 0x1000; timestamp 100; on;"
+		    "address 0x1000; jump 0x1000; barrier; run 0x1000; aux time=900",
+		    "N", "2 [overflow] 2");
+}
+
 TEST_HARNESS_MAIN
