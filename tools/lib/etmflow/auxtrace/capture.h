@@ -109,6 +109,12 @@ struct etmf_capture {
 	struct etmf_scheduler *scheduler;
 };
 
+/* Whether timestamps can be compared with moments, and so tell what was mapped and who ran. */
+static inline bool etmf_capture__dates_trace(const struct etmf_capture *capture)
+{
+	return capture->clock.is_kernel_time && capture->moments_are_time;
+}
+
 /* @name must outlive the capture. Returns NULL if out of memory. */
 struct etmf_buffer *etmf_capture__add_buffer(struct etmf_capture *capture, const char *name);
 int etmf_buffer__add_fragment(struct etmf_buffer *buffer, const struct etmf_fragment *fragment);

@@ -156,14 +156,15 @@ static bool is_timed(const struct etmf_lane *lane)
 static void place_in_time(struct etmf_lane *lane, struct etmf_slice *slice)
 {
 	const struct etmf_capture *capture = lane->capture;
-	bool kernel_time = capture->clock.is_kernel_time && slice->time_kind != ETMF_TIME_UNKNOWN;
+	bool kernel_time =
+		etmf_capture__dates_trace(capture) && slice->time_kind != ETMF_TIME_UNKNOWN;
 	u64 end = lane->fragment.end == ETMF_NEVER ? lane->fragment.begin : lane->fragment.end;
 
 	slice->moment = min_u64(kernel_time ? slice->end_time : lane->fragment.end,
 				lane->context.value - 1);
 	if (slice->time_kind != ETMF_TIME_UNKNOWN)
 		lane->sort_key = slice->start_time;
-	else if (!is_timed(lane) || capture->clock.is_kernel_time)
+	else if (!is_timed(lane) || etmf_capture__dates_trace(capture))
 		lane->sort_key = slice->moment;
 
 	/* As in perf, the time at which the kernel collected the trace is the next best thing. */

@@ -404,7 +404,7 @@ int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_o
 		.clock = &capture->clock,
 		.checks = !opts->no_checks,
 		.memoise = !opts->no_memo,
-		.uses_time = !opts->timeless,
+		.uses_time = !opts->timeless && etmf_capture__dates_trace(capture),
 		.marks_time = ordered && !opts->timeless,
 		.marks_cycles = opts->cycles,
 	};

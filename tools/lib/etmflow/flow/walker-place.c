@@ -54,7 +54,6 @@ void etmf_walker__context(struct etmf_walker *walker, const struct etmf_context 
 bool etmf_walker__needs_time(const struct etmf_walker *walker)
 {
 	return walker->has_context && walker->env->uses_time &&
-	       walker->env->clock->is_kernel_time &&
 	       min_u64(walker->place.task_until, walker->place.space_until) < walker->last_moment;
 }
 
@@ -62,7 +61,7 @@ void etmf_walker__advance(struct etmf_walker *walker, u64 timestamp)
 {
 	struct etmf_whereabouts *where = &walker->where;
 
-	if (!timestamp || !walker->env->uses_time || !walker->env->clock->is_kernel_time)
+	if (!timestamp || !walker->env->uses_time)
 		return;
 	where->moment = max_u64(where->moment, etmf_clock__convert(walker->env->clock, timestamp));
 	where->code_moment = max_u64(where->code_moment, where->moment);

@@ -29,7 +29,7 @@ struct etmf_walk_env {
 	const struct etmf_clock *clock;
 	bool checks;
 	bool memoise;
-	bool uses_time; /* timestamps are heeded */
+	bool uses_time; /* timestamps are moments, and are heeded */
 	bool marks_time;
 	bool marks_cycles;
 };

@@ -292,4 +292,13 @@ TEST_F(machine, trace_that_ends_before_its_timestamp_is_decoded)
 		    "N", "2 [overflow] 2");
 }
 
+/* As from perf record --per-thread -e cs_etm/timestamp/. */
+TEST_F(machine, timestamps_say_nothing_of_records_that_have_no_time)
+{
+	EXPECT_FLOW("perf per-thread; unit etm4 timestamps; map /a 0x1000; itrace-start;"
+		    "sync 0x1000; timestamp 1000000; jump 0x1000; aux; map /b 0x1000;"
+		    "itrace-start; sync 0x1000; timestamp 2000000; jump 0x1000; aux",
+		    "F:N", "/a:2 /b:3");
+}
+
 TEST_HARNESS_MAIN
