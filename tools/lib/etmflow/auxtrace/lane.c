@@ -38,13 +38,21 @@ void etmf_lane__release(struct etmf_lane *lane)
 	etmf_walker__release(&lane->walker);
 }
 
+void etmf_lane__follow(struct etmf_lane *lane, const struct etmf_lane *before)
+{
+	lane->timeline.now = max_u64(lane->timeline.now, before->timeline.now);
+	lane->timeline.known |= before->timeline.known;
+	lane->sort_key = max_u64(lane->sort_key, before->sort_key);
+}
+
 void etmf_lane__begin(struct etmf_lane *lane, const struct etmf_fragment *fragment)
 {
 	lane->fragment = *fragment;
 	lane->nr_bytes = 0;
 	etmf_log__compact(&lane->walker.log);
 	etmf_walker__begin(&lane->walker, fragment->tid, fragment->begin, fragment->end);
-	etmf_timeline__begin(&lane->timeline, &lane->capture->clock);
+	etmf_timeline__begin(&lane->timeline, &lane->capture->clock,
+			     lane->walker.env->uses_time ? fragment->begin : 0);
 	if (fragment->lost_before)
 		etmf_walker__gap(&lane->walker, fragment->lost_before);
 }

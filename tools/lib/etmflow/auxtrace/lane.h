@@ -37,6 +37,8 @@ int etmf_lane__init(struct etmf_lane *lane, struct etmf_capture *capture,
 		    const struct etmf_source *source);
 void etmf_lane__release(struct etmf_lane *lane);
 
+/* Time goes on from where @before, another lane of the stream, has left it. */
+void etmf_lane__follow(struct etmf_lane *lane, const struct etmf_lane *before);
 /* All slices of one fragment must be taken before the next begins. */
 void etmf_lane__begin(struct etmf_lane *lane, const struct etmf_fragment *fragment);
 /* Returns how much was used; the rest must be fed again, with what follows it. */

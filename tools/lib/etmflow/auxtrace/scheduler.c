@@ -23,6 +23,8 @@ struct track {
 	struct etmf_reader *reader;
 	ETMF_ARRAY(size_t) fragments; /* those of the buffer in which the source has bytes */
 	size_t next_fragment;
+	bool in_fragment; /* the one before that may still give slices */
+	struct track *sibling; /* a ring of the tracks that take turns in one thread's stream */
 	u64 rank; /* lower ranks come first, whatever their times */
 	bool in_heap;
 	struct etmf_slice slice; /* the next one, while in the heap */
@@ -56,13 +58,22 @@ struct etmf_scheduler {
 	} phase;
 };
 
-static u32 stream_for(struct etmf_scheduler *scheduler, const struct etmf_buffer *buffer)
+/* @track is the last of the scheduler's. */
+static void join_stream(struct etmf_scheduler *scheduler, struct track *track)
 {
-	if (buffer->per_thread)
-		etmf_array__for_each(track, &scheduler->tracks)
-			if ((*track)->buffer == buffer)
-				return (*track)->lane.stream;
-	return scheduler->nr_streams++;
+	struct track *first = NULL;
+
+	if (track->buffer->per_thread)
+		for (struct track **other = scheduler->tracks.at; !first && *other != track;
+		     other++)
+			if ((*other)->buffer == track->buffer)
+				first = *other;
+	track->lane.stream = first ? first->lane.stream : scheduler->nr_streams++;
+	track->sibling = track;
+	if (first && scheduler->opts.order == ETMF_ORDER_TIME) {
+		track->sibling = first->sibling;
+		first->sibling = track;
+	}
 }
 
 static int find_track(struct etmf_scheduler *scheduler, const struct etmf_source *source,
@@ -79,13 +90,13 @@ static int find_track(struct etmf_scheduler *scheduler, const struct etmf_source
 	track = calloc(1, sizeof(*track));
 	if (!track)
 		return -ENOMEM;
-	track->lane.stream = stream_for(scheduler, capture->buffers.at[scheduler->buffer]);
 	if (etmf_array__push(&scheduler->tracks, track)) {
 		free(track);
 		return -ENOMEM;
 	}
 	*found = track;
 	track->buffer = capture->buffers.at[scheduler->buffer];
+	join_stream(scheduler, track);
 	if (scheduler->opts.order == ETMF_ORDER_SOURCE)
 		track->rank = (u64)source->trace_id << 32 | scheduler->buffer;
 	else if (capture->buffers_are_sessions)
@@ -290,16 +301,43 @@ static struct track *pop_heap(struct etmf_scheduler *scheduler)
 	return first;
 }
 
+/* The fragment that the track is in, or is to read next; SIZE_MAX if there is none. */
+static size_t due_fragment(const struct track *track)
+{
+	size_t index = track->next_fragment - track->in_fragment;
+
+	return index < track->fragments.nr ? track->fragments.at[index] : SIZE_MAX;
+}
+
+/* A thread is on one CPU at a time, so its fragments are in order whatever timestamps they lack. */
+static size_t streams_fragment(const struct track *track)
+{
+	size_t earliest = due_fragment(track);
+
+	for (const struct track *other = track->sibling; other != track; other = other->sibling)
+		earliest = min_u64(earliest, due_fragment(other));
+	return earliest;
+}
+
 static bool open_own_fragment(struct track *track)
 {
-	if (track->next_fragment == track->fragments.nr)
+	size_t fragment;
+
+	track->in_fragment = false;
+	fragment = due_fragment(track);
+	if (fragment == SIZE_MAX || fragment != streams_fragment(track))
 		return false;
-	open_fragment(track->reader, track->buffer, track->fragments.at[track->next_fragment++]);
+	for (const struct track *other = track->sibling; other != track; other = other->sibling)
+		if (!other->in_fragment)
+			etmf_lane__follow(&track->lane, &other->lane);
+	open_fragment(track->reader, track->buffer, fragment);
+	track->next_fragment++;
+	track->in_fragment = true;
 	return true;
 }
 
-/* Decodes until the track has a slice, and queues it; or until it has no more trace. */
-static int refill(struct etmf_scheduler *scheduler, struct track *track)
+/* Decodes until the track has a slice, and queues it; or until it has no more trace for now. */
+static int refill_track(struct etmf_scheduler *scheduler, struct track *track)
 {
 	if (!track->reader) {
 		track->reader = malloc(sizeof(*track->reader));
@@ -320,6 +358,31 @@ static int refill(struct etmf_scheduler *scheduler, struct track *track)
 			return err;
 	}
 	return push_heap(scheduler, track);
+}
+
+/* Returns a track of @track's stream that has been waiting for the turn that has now come. */
+static struct track *next_in_turn(struct track *track)
+{
+	size_t fragment = streams_fragment(track);
+
+	for (struct track *other = track->sibling; other != track; other = other->sibling)
+		if (fragment != SIZE_MAX && !other->in_fragment && due_fragment(other) == fragment)
+			return other;
+	return NULL;
+}
+
+static int refill(struct etmf_scheduler *scheduler, struct track *track)
+{
+	while (track) {
+		size_t fragment = track->in_fragment ? due_fragment(track) : SIZE_MAX;
+		int err = refill_track(scheduler, track);
+
+		if (err || scheduler->phase == DRAINING ||
+		    (track->in_fragment && due_fragment(track) == fragment))
+			return err;
+		track = next_in_turn(track);
+	}
+	return 0;
 }
 
 static int refill_all(struct etmf_scheduler *scheduler)

@@ -30,11 +30,13 @@ static bool is_timestamp(const struct etmf_mark *mark)
 	return mark->type == ETMF_MARK_TIME && mark->value;
 }
 
-void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_clock *clock)
+void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_clock *clock,
+			  u64 earliest)
 {
 	*timeline = (struct etmf_timeline){
 		.clock = clock,
 		.now = timeline->now,
+		.earliest = earliest,
 		.known = timeline->known,
 		.next_position = ETMF_NO_POSITION,
 	};
@@ -86,6 +88,8 @@ bool etmf_timeline__prepare(struct etmf_timeline *timeline, const struct etmf_lo
 	lead = timeline->next_instructions / INSTRUCTIONS_PER_NS;
 	if (!timeline->anchored && timeline->next_time > lead)
 		timeline->now = max_u64(timeline->now, timeline->next_time - lead);
+	if (!timeline->anchored && !timeline->next_time && timeline->known)
+		timeline->now = max_u64(timeline->now, timeline->earliest);
 	timeline->piece_end_time = timeline->now;
 	if (timeline->known)
 		timeline->piece_end_time += timeline->piece_instructions / INSTRUCTIONS_PER_NS;

@@ -15,6 +15,7 @@
 struct etmf_timeline {
 	const struct etmf_clock *clock;
 	u64 now;
+	u64 earliest; /* of the fragment, for code that no timestamp follows */
 	bool known; /* some timestamp has been seen */
 	bool anchored; /* one has since the last gap */
 
@@ -31,8 +32,9 @@ struct etmf_timeline {
 	u64 next_instructions;
 };
 
-/* A fragment begins. */
-void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_clock *clock);
+/* A fragment begins, not before the time @earliest. */
+void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_clock *clock,
+			  u64 earliest);
 /* Looks ahead from what has been consumed of @log. Returns false if more must be decoded first. */
 bool etmf_timeline__prepare(struct etmf_timeline *timeline, const struct etmf_log *log,
 			    const struct etmf_tables *tables);

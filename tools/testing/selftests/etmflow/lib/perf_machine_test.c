@@ -301,4 +301,21 @@ TEST_F(machine, timestamps_say_nothing_of_records_that_have_no_time)
 		    "F:N", "/a:2 /b:3");
 }
 
+/* A short stay on a CPU may end before its first timestamp. */
+#define HOPS(options, source)                                                                \
+	"perf per-thread " options "; unit etm4 timestamps ts-source=" source                \
+	"; unit etm4 timestamps ts-source=" source "; map /a 0x1000;"                        \
+	"cpu 0; itrace-start time=10; sync 0x1000; timestamp 50; jump 0x1000; aux time=100;" \
+	"cpu 1; itrace-start time=200; run 0x1000; aux time=300;"                            \
+	"cpu 0; itrace-start time=400; run 0x1000; aux time=500;"                            \
+	"cpu 1; itrace-start time=600; sync 0x1000; timestamp 650; jump 0x1000; aux time=700"
+
+TEST_F(machine, a_thread_keeps_its_order_through_fragments_without_timestamps)
+{
+	EXPECT_FLOW(HOPS("timed", "1"), "U:S", "0:50 1:200 0:400 1:650");
+	EXPECT_FLOW(HOPS("timed", "0"), "U:S", "0:100 1:300 0:500 1:700");
+	EXPECT_FLOW(HOPS("", "1"), "U:S", "0:50 1:50 0:50 1:650");
+	EXPECT_FLOW(HOPS("", "0"), "U", "0 1 0 1");
+}
+
 TEST_HARNESS_MAIN
