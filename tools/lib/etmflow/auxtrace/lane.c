@@ -194,7 +194,8 @@ static bool cut_slice(struct etmf_lane *lane, struct etmf_slice *slice)
 	if (is_timed(lane)) {
 		u64 limit = log->consumed + MAX_TIMED_WORDS;
 
-		if (!etmf_timeline__prepare(&lane->timeline, log, tables))
+		if (!etmf_timeline__prepare(&lane->timeline, log, tables,
+					    lane->walker.env->max_held))
 			return false;
 		limit = min_u64(limit, lane->timeline.piece_end);
 		if (limit < end) {

@@ -14,6 +14,10 @@
 #include "flow/memo.h"
 
 #define DEFAULT_GRAPH_BUDGET (96 << 20)
+/* How much of the log may wait for a verdict or a timestamp: in all lanes, and in one. */
+#define HELD_IN_ALL (1 << 22)
+#define MAX_HELD (1 << 18)
+#define MIN_HELD (1 << 14)
 
 struct track {
 	struct etmf_lane lane;
@@ -97,6 +101,8 @@ static int find_track(struct etmf_scheduler *scheduler, const struct etmf_source
 	*found = track;
 	track->buffer = capture->buffers.at[scheduler->buffer];
 	join_stream(scheduler, track);
+	scheduler->env.max_held =
+		min_u64(max_u64(HELD_IN_ALL / scheduler->nr_streams, MIN_HELD), MAX_HELD);
 	if (scheduler->opts.order == ETMF_ORDER_SOURCE)
 		track->rank = (u64)source->trace_id << 32 | scheduler->buffer;
 	else if (capture->buffers_are_sessions)

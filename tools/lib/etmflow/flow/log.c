@@ -28,6 +28,15 @@ const struct etmf_mark *etmf_log__final_mark(const struct etmf_log *log, size_t 
 	return &log->marks.at[index];
 }
 
+size_t etmf_log__held(const struct etmf_log *log)
+{
+	size_t first = log->marks.nr;
+
+	while (first && etmf_log__position(log, &log->marks.at[first - 1]) >= log->released)
+		first--;
+	return etmf_log__end(log) - log->released + (log->marks.nr - first) * ETMF_WORDS_PER_MARK;
+}
+
 void etmf_log__compact(struct etmf_log *log)
 {
 	size_t words = log->consumed - log->base;

@@ -11,6 +11,8 @@
 #include "flow/runs.h"
 
 #define ETMF_NO_POSITION UINT64_MAX
+/* In memory. */
+#define ETMF_WORDS_PER_MARK (sizeof(struct etmf_mark) / sizeof(u32))
 
 struct etmf_log {
 	ETMF_ARRAY(u32) words;
@@ -43,6 +45,8 @@ static inline u64 etmf_log__position(const struct etmf_log *log, const struct et
 int etmf_log__mark(struct etmf_log *log, u64 position, struct etmf_mark mark);
 /* Returns mark @index if it is final, or NULL. */
 const struct etmf_mark *etmf_log__final_mark(const struct etmf_log *log, size_t index);
+/* The size of what is not yet released, in words. */
+size_t etmf_log__held(const struct etmf_log *log);
 /* Drops what has been consumed. */
 void etmf_log__compact(struct etmf_log *log);
 void etmf_log__release(struct etmf_log *log);

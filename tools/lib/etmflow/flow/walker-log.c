@@ -5,8 +5,6 @@
 #include "flow/memo.h"
 #include "flow/walker-internal.h"
 
-/* Whatever waits longer than this many words and marks is decided, so that memory stays flat. */
-#define MAX_HELD (1 << 18)
 #define MAX_WORD_BYTES 15
 
 /* In a time mark's cause: a marker's, whose timestamp is still to come. */
@@ -272,7 +270,7 @@ void etmf_walker__settle(struct etmf_walker *walker)
 		limit = min_u64(limit, etmf_log__position(log, marker));
 	log->released = max_u64(log->released, limit);
 	log->closed = false;
-	if (etmf_log__end(log) - log->released + log->marks.nr > MAX_HELD)
+	if (etmf_log__held(log) > walker->env->max_held)
 		etmf_walker__flush(walker);
 }
 

@@ -27,6 +27,7 @@ struct etmf_walk_env {
 	struct etmf_warnings *warnings;
 	const struct etmf_locator *locator;
 	const struct etmf_clock *clock;
+	size_t max_held; /* in words; what waits longer is decided, so that memory stays flat */
 	bool checks;
 	bool memoise;
 	bool uses_time; /* timestamps are moments, and are heeded */

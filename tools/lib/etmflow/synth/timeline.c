@@ -4,8 +4,6 @@
 
 /* Next to a gap, as perf assumes: faster than any core, so that estimates stay in order. */
 #define INSTRUCTIONS_PER_NS 10
-/* How many words and marks may wait for a timestamp. */
-#define MAX_WAITING (1 << 18)
 
 static u64 count_instructions(const struct etmf_tables *tables, const u32 *words, size_t nr_words)
 {
@@ -43,7 +41,7 @@ void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_cloc
 }
 
 static bool find_timestamp(struct etmf_timeline *timeline, const struct etmf_log *log,
-			   const struct etmf_tables *tables)
+			   const struct etmf_tables *tables, size_t max_waiting)
 {
 	const struct etmf_mark *mark;
 	size_t i = log->consumed_marks;
@@ -51,7 +49,8 @@ static bool find_timestamp(struct etmf_timeline *timeline, const struct etmf_log
 	while ((mark = etmf_log__final_mark(log, i)) && !is_timestamp(mark))
 		i++;
 	if (!mark && !log->closed &&
-	    log->released - log->consumed + i - log->consumed_marks < MAX_WAITING)
+	    log->released - log->consumed + (i - log->consumed_marks) * ETMF_WORDS_PER_MARK <
+		    max_waiting)
 		return false;
 
 	timeline->next_position = mark ? etmf_log__position(log, mark) : log->released;
@@ -62,7 +61,7 @@ static bool find_timestamp(struct etmf_timeline *timeline, const struct etmf_log
 }
 
 bool etmf_timeline__prepare(struct etmf_timeline *timeline, const struct etmf_log *log,
-			    const struct etmf_tables *tables)
+			    const struct etmf_tables *tables, size_t max_waiting)
 {
 	const struct etmf_mark *mark;
 	size_t i = log->consumed_marks;
@@ -70,7 +69,8 @@ bool etmf_timeline__prepare(struct etmf_timeline *timeline, const struct etmf_lo
 
 	if (timeline->has_piece)
 		return true;
-	if (timeline->next_position == ETMF_NO_POSITION && !find_timestamp(timeline, log, tables))
+	if (timeline->next_position == ETMF_NO_POSITION &&
+	    !find_timestamp(timeline, log, tables, max_waiting))
 		return false;
 
 	while ((mark = etmf_log__final_mark(log, i)) && mark->type != ETMF_MARK_GAP &&

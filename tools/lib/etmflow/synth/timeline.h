@@ -35,9 +35,12 @@ struct etmf_timeline {
 /* A fragment begins, not before the time @earliest. */
 void etmf_timeline__begin(struct etmf_timeline *timeline, const struct etmf_clock *clock,
 			  u64 earliest);
-/* Looks ahead from what has been consumed of @log. Returns false if more must be decoded first. */
+/*
+ * Looks ahead from what has been consumed of @log, by up to about @max_waiting
+ * words. Returns false if more must be decoded first.
+ */
 bool etmf_timeline__prepare(struct etmf_timeline *timeline, const struct etmf_log *log,
-			    const struct etmf_tables *tables);
+			    const struct etmf_tables *tables, size_t max_waiting);
 /* Dates the next slice, which lies within the piece. */
 void etmf_timeline__date(struct etmf_timeline *timeline, struct etmf_slice *slice,
 			 u64 end_position);

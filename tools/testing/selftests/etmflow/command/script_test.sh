@@ -127,6 +127,27 @@ cycle_counts_give_ipc()
 	expect_stdout $'^           40100c \t IPC: 0.50 \\(6/12\\) $'
 }
 
+# With no clock every timestamp is 0, so each stream looks ahead for as long as it may.
+many_cpus_wait_for_time_in_bounded_memory()
+{
+	local cpu
+
+	(ulimit -d 131072 && etmflow --version) &> /dev/null || skip "sanitizers need more memory"
+	mktrace -o "$tmp/zeros" -e "repeat 1000; bytes 02 00; end"
+	{
+		echo "perf raw; repeat 128; unit ete timestamps contextid id=0x10; end; $demo_process"
+		for ((cpu = 0; cpu < 128; cpu++)); do
+			echo "cpu $cpu; sync main id=100; repeat 40; bytes file:$tmp/zeros; end"
+			echo "$demo_path; aux"
+		done
+	} | mktrace -o "$tmp/perf.data"
+	ulimit -d 131072
+	decode script --itrace=i25i -F cpu
+	expect_status 0
+	expect_equal "$(sort -u "$out" | wc -l)" 128
+}
+
+tap_test many_cpus_wait_for_time_in_bounded_memory
 tap_test default_columns
 tap_test chosen_columns
 tap_test times_are_interpolated
