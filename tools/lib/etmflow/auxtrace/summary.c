@@ -501,6 +501,19 @@ static void say_summary(struct summary *summary, enum etmf_level level)
 	free(summary->rows.at);
 }
 
+static void say_doubts(const struct etmf_capture *capture)
+{
+	const struct etmf_losses *losses = &capture->account.losses;
+
+	if (losses->impossible_timestamps)
+		etmf_warn(
+			&capture->logger,
+			"ignored %" PRIu64
+			" timestamp%s from after the trace was collected: it is damaged, or its clock is not the kernel's\n"
+			"       to decode without timestamps, add Z to --itrace",
+			losses->impossible_timestamps, plural(losses->impossible_timestamps));
+}
+
 enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,
 					  const struct etmf_outcome *outcome)
 {
@@ -516,6 +529,7 @@ enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,
 	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++)
 		summary.syncs += summary.account->ids[id].syncs;
 
+	say_doubts(capture);
 	if (!outcome->any_instructions || lacks_samples(outcome)) {
 		say_summary(&summary, ETMF_LEVEL_ERROR);
 		return ETMF_VERDICT_NOTHING;

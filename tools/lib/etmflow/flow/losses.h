@@ -27,6 +27,9 @@ struct etmf_losses {
 	ETMF_ARRAY(struct etmf_image_loss) images;
 	struct etmf_hash image_index;
 	struct etmf_hash mismatch_sites;
+
+	/* These cost no trace, but leave its times, threads or code in doubt. */
+	u64 impossible_timestamps;
 };
 
 /* @image and @address matter for a missing or wrong image only. These return 0 or -ENOMEM. */

@@ -19,6 +19,8 @@ void etmf_walker__blame(struct etmf_walker *walker, const struct etmf_image *ima
 
 /* walker-place.c */
 void etmf_walker__update_view(struct etmf_walker *walker);
+/* Whether @timestamp lies long after the fragment was collected. */
+bool etmf_walker__is_impossible_time(const struct etmf_walker *walker, u64 timestamp);
 /* The region of @address in the walker's space, or 0. */
 u32 etmf_walker__region(struct etmf_walker *walker, u64 address);
 /* Moves on to the fragment's later mappings, if they have other code at @address. */

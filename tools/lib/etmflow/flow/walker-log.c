@@ -227,6 +227,11 @@ void etmf_walker__timestamp(struct etmf_walker *walker, u64 timestamp)
 	/* Its marker came before the sync, so there is no telling what it dates. */
 	if (walker->unit->has_time_markers && !walker->seen_time_marker)
 		return;
+	/* Time never goes back, so one damaged timestamp would spoil all that follow. */
+	if (etmf_walker__is_impossible_time(walker, timestamp)) {
+		walker->env->losses->impossible_timestamps++;
+		timestamp = 0;
+	}
 	if (marker) {
 		marker->value = timestamp;
 		marker->cause = 0;

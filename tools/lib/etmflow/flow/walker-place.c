@@ -5,6 +5,8 @@
 
 /* How many later sets of mappings are searched for an address. */
 #define MAX_LOOK_AHEAD 16
+/* In nanoseconds: far more than the trace's clock and the kernel's drift apart in a recording. */
+#define MAX_CLOCK_SKEW 1000000000
 
 void etmf_walker__update_view(struct etmf_walker *walker)
 {
@@ -57,11 +59,20 @@ bool etmf_walker__needs_time(const struct etmf_walker *walker)
 	       min_u64(walker->place.task_until, walker->place.space_until) < walker->last_moment;
 }
 
+bool etmf_walker__is_impossible_time(const struct etmf_walker *walker, u64 timestamp)
+{
+	u64 time = etmf_clock__convert(walker->env->clock, timestamp);
+
+	return timestamp && walker->env->uses_time && time > walker->last_moment &&
+	       time - walker->last_moment > MAX_CLOCK_SKEW;
+}
+
 void etmf_walker__advance(struct etmf_walker *walker, u64 timestamp)
 {
 	struct etmf_whereabouts *where = &walker->where;
 
-	if (!timestamp || !walker->env->uses_time)
+	if (!timestamp || !walker->env->uses_time ||
+	    etmf_walker__is_impossible_time(walker, timestamp))
 		return;
 	where->moment = max_u64(where->moment, etmf_clock__convert(walker->env->clock, timestamp));
 	where->code_moment = max_u64(where->code_moment, where->moment);

@@ -184,6 +184,19 @@ tap_test other_trace_id
 tap_test unsupported_stream
 tap_test no_instructions
 tap_test exception_alone_is_no_instruction
+impossible_timestamp_spoils_no_other()
+{
+	record "perf; unit etm4 timestamps contextid; $demo_process; sync main id=100; timestamp 50
+		atoms EE; address main+8; timestamp 0x7000000000000; aux time=100
+		itrace-start time=200; sync main id=100; timestamp 250; atoms E; timestamp 250
+		aux time=300"
+	decode script --itrace=i1i --ns -F time --strict
+	expect_status 3
+	expect_stderr 'ignored 1 timestamp from after the trace was collected'
+	expect_equal "$(uniq "$out" | xargs)" "0.000000050: 0.000000250:"
+}
+
+tap_test impossible_timestamp_spoils_no_other
 tap_test no_errors_is_an_answer
 tap_test overflow_warns_unless_strict
 tap_test flagged_buffers_are_gaps truncated
