@@ -512,6 +512,17 @@ static void say_doubts(const struct etmf_capture *capture)
 			" timestamp%s from after the trace was collected: it is damaged, or its clock is not the kernel's\n"
 			"       to decode without timestamps, add Z to --itrace",
 			losses->impossible_timestamps, plural(losses->impossible_timestamps));
+	if (losses->undated_switch)
+		etmf_warn(
+			&capture->logger,
+			"code may be given to the wrong thread: the trace does not show where threads were switched\n"
+			"       record with -e cs_etm/contextid/ on a kernel with CONFIG_PID_IN_CONTEXTIDR, or with --per-thread");
+	if (losses->replaced)
+		etmf_warn(
+			&capture->logger,
+			"code of %s may be shown as %s: it took that one's addresses, and the trace does not show when\n"
+			"       that needs timestamps in the kernel's time (-T -e cs_etm/timestamp/) and the native decoder",
+			losses->replacement->name, losses->replaced->name);
 }
 
 enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,

@@ -30,6 +30,8 @@ struct etmf_losses {
 
 	/* These cost no trace, but leave its times, threads or code in doubt. */
 	u64 impossible_timestamps;
+	bool undated_switch; /* a CPU changed threads, and the trace cannot say where */
+	const struct etmf_image *replaced, *replacement; /* the same for code, or NULL */
 };
 
 /* @image and @address matter for a missing or wrong image only. These return 0 or -ENOMEM. */

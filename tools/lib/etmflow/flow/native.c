@@ -324,6 +324,7 @@ struct etmf_decoder *etmf_native_decoder__new(struct etmf_walker *walker)
 
 	if (!native)
 		return NULL;
+	walker->follows_time = walker->env->uses_time && walker->unit->traces_time;
 	*native = (struct native){
 		.base = { .walker = walker, .feed = feed, .stop = stop, .free = free_native },
 		.parser = { .unit = walker->unit },

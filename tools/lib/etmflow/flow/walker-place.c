@@ -26,6 +26,48 @@ static bool ask(struct etmf_walker *walker, const struct etmf_whereabouts *where
 	return !etmf_graph__failed(walker->graph, locator->locate(locator->context, where, place));
 }
 
+static bool is_other_code(const struct etmf_mapping *now, const struct etmf_mapping *later)
+{
+	return later->image && (later->image != now->image ||
+				later->start - later->offset != now->start - now->offset);
+}
+
+/* A patch of the kernel needs no warning: it keeps the name and the symbols of what it covers. */
+static void note_replaced_code(struct etmf_losses *losses, const struct etmf_space *space,
+			       const struct etmf_space *later)
+{
+	etmf_array__for_each(mapping, &space->mappings) {
+		struct etmf_mapping found;
+
+		if (!mapping->image || mapping->image->kernel)
+			continue;
+		for (u64 at = mapping->start; at < mapping->end; at = found.end) {
+			etmf_space__find(later, at, &found);
+			if (is_other_code(mapping, &found)) {
+				losses->replaced = mapping->image;
+				losses->replacement = found.image;
+				return;
+			}
+		}
+	}
+}
+
+/* With no time, what follows such a change may fit the code from before it, and pass for that. */
+static void note_undated_changes(struct etmf_walker *walker)
+{
+	struct etmf_losses *losses = walker->env->losses;
+	struct etmf_whereabouts where = walker->where;
+	struct etmf_place later;
+
+	losses->undated_switch |= where.tid < 0 && walker->place.task_until < walker->last_moment;
+	if (losses->replaced || walker->context.el ||
+	    walker->place.space_until >= walker->last_moment)
+		return;
+	where.code_moment = walker->last_moment - 1;
+	if (ask(walker, &where, &later))
+		note_replaced_code(losses, walker->place.space, later.space);
+}
+
 static void relocate(struct etmf_walker *walker, bool new_level)
 {
 	struct etmf_place place;
@@ -42,6 +84,8 @@ static void relocate(struct etmf_walker *walker, bool new_level)
 								  .task = place.task });
 	walker->place = place;
 	etmf_walker__update_view(walker);
+	if (!walker->follows_time)
+		note_undated_changes(walker);
 }
 
 void etmf_walker__context(struct etmf_walker *walker, const struct etmf_context *context)
@@ -96,8 +140,7 @@ bool etmf_walker__try_later_code(struct etmf_walker *walker, u64 address)
 		if (!ask(walker, &where, &place))
 			return false;
 		etmf_space__find(place.space, address, &later);
-		if (later.image && (later.image != now.image ||
-				    later.start - later.offset != now.start - now.offset)) {
+		if (is_other_code(&now, &later)) {
 			walker->where = where;
 			relocate(walker, false);
 			return true;

@@ -71,6 +71,7 @@ struct etmf_walker {
 	u64 prediction; /* the stack's top when a Trace Info cleared it under an awaited step */
 	struct etmf_gap_site stack_loss; /* what emptied the stack while the hardware's was not */
 
+	bool follows_time; /* the decoder finds the timestamp of the code that is to come */
 	bool has_context;
 	struct etmf_context context;
 	struct etmf_whereabouts where;

@@ -196,6 +196,28 @@ impossible_timestamp_spoils_no_other()
 	expect_equal "$(uniq "$out" | xargs)" "0.000000050: 0.000000250:"
 }
 
+# undated_change_is_told UNIT_FEATURES STATEMENTS WARNING [OPTION...]
+undated_change_is_told()
+{
+	cp "$root/bin/demo" "$root/bin/twin"
+	record "perf; unit etm4 $1; $demo_process; sync main; timestamp 100; $demo_path
+		stamp time=500; $2; on; address main; $demo_path; timestamp 600; aux time=900"
+	decode report --strict "${@:4}"
+	if [[ $3 ]]; then
+		expect_status 3
+		expect_stderr "$3"
+	else
+		expect_status 0
+	fi
+}
+
+switch="fork tid=101; switch in tid=100; switch out other=100 other-tid=101 time=550"
+remap="switch in; mmap /bin/twin"
+tap_test undated_change_is_told "timestamps ts-source=0" "$switch" "wrong thread"
+tap_test undated_change_is_told timestamps "$switch" "wrong thread" --decoder opencsd
+tap_test undated_change_is_told timestamps "$switch" ""
+tap_test undated_change_is_told "timestamps ts-source=0" "$remap" "/bin/twin may be shown as /bin/demo"
+tap_test undated_change_is_told timestamps "$remap" ""
 tap_test impossible_timestamp_spoils_no_other
 tap_test no_errors_is_an_answer
 tap_test overflow_warns_unless_strict
