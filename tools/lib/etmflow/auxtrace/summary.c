@@ -452,8 +452,9 @@ static void put_no_samples(const struct summary *summary)
 	else if (itrace->instructions)
 		fprintf(out,
 			" is shorter than one sample period of %" PRIu64
-			" %s\n       ask for a shorter period, such as --itrace=i1i, or for branches: --itrace=b",
-			itrace->period, units[itrace->period_unit]);
+			" %s%s\n       ask for a shorter period, such as --itrace=i1i, or for branches: --itrace=b",
+			itrace->period, units[itrace->period_unit],
+			instructions >= itrace->period ? " on each CPU or thread" : "");
 	else
 		fputs(" has none of the events that --itrace asks for\n       ask for branches (--itrace=b) or instructions (--itrace=i1i)",
 		      out);

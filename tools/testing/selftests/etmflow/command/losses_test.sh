@@ -219,6 +219,16 @@ tap_test undated_change_is_told timestamps "$switch" ""
 tap_test undated_change_is_told "timestamps ts-source=0" "$remap" "/bin/twin may be shown as /bin/demo"
 tap_test undated_change_is_told timestamps "$remap" ""
 tap_test impossible_timestamp_spoils_no_other
+each_cpu_is_shorter_than_a_period()
+{
+	record "perf target=100; unit etm4; unit etm4; $demo_process
+		cpu 0; sync main; $demo_path; aux; cpu 1; sync main; $demo_path; aux"
+	decode script --itrace=i30i
+	expect_status 1
+	expect_stderr '\(50 instructions\) is shorter .* 30 instructions on each CPU or thread$'
+}
+
+tap_test each_cpu_is_shorter_than_a_period
 tap_test no_errors_is_an_answer
 tap_test overflow_warns_unless_strict
 tap_test flagged_buffers_are_gaps truncated
