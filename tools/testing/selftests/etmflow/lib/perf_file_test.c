@@ -240,6 +240,24 @@ TEST_F(file, decompression_past_the_limit_is_refused)
 		       "decompresses to more than the limit of 64 MiB");
 }
 
+TEST_F(file, event_ids_past_the_limit_are_refused)
+{
+	const uint64_t size = ((1 << 22) + 1) * sizeof(uint64_t);
+	struct gen_bytes bytes = { 0 };
+	uint64_t attr_size, attrs;
+
+	/* The first attribute ends with the offset and the size of its IDs. */
+	stage__run_script("perf per-thread;" PLAIN, &bytes);
+	memcpy(&attr_size, bytes.data + 16, sizeof(attr_size));
+	memcpy(&attrs, bytes.data + 24, sizeof(attrs));
+	memcpy(bytes.data + attrs + attr_size - sizeof(size), &size, sizeof(size));
+	stage__write("perf.data", &bytes);
+	ASSERT_EQ(0, truncate("perf.data", bytes.size + size));
+	gen_bytes__release(&bytes);
+	EXPECT_DECODED(stage__decode(&self->stage, "perf.data", "N"), "error");
+	EXPECT_MESSAGE("more IDs than the limit of 4194304");
+}
+
 /* Returns false if the shared captures are absent. */
 static bool find_shared(const char *pattern, glob_t *found)
 {
