@@ -56,6 +56,7 @@ static bool find_timestamp(struct etmf_timeline *timeline, const struct etmf_log
 	timeline->next_position = mark ? etmf_log__position(log, mark) : log->released;
 	timeline->next_time = mark ? etmf_clock__convert(timeline->clock, mark->value) : 0;
 	timeline->next_instructions = instructions_before(log, tables, timeline->next_position);
+	timeline->marks_to_pass = i - log->consumed_marks;
 	timeline->known |= !!mark;
 	return true;
 }
@@ -118,6 +119,8 @@ void etmf_timeline__date(struct etmf_timeline *timeline, struct etmf_slice *slic
 	    slice->instructions == piece.instructions)
 		slice->time_kind = ETMF_TIME_MEASURED;
 
+	if (slice->mark.type != ETMF_MARK_NONE && timeline->marks_to_pass)
+		timeline->marks_to_pass--;
 	timeline->now = slice->end_time;
 	timeline->piece_instructions -= slice->instructions;
 	timeline->next_instructions -= slice->instructions;
@@ -127,8 +130,8 @@ void etmf_timeline__date(struct etmf_timeline *timeline, struct etmf_slice *slic
 		timeline->anchored = true;
 		timeline->has_piece = false;
 	}
-	if (is_timestamp(&slice->mark) ||
-	    (!timeline->next_time && end_position == timeline->next_position)) {
+	if (is_timestamp(&slice->mark) || (!timeline->next_time && !timeline->marks_to_pass &&
+					   end_position == timeline->next_position)) {
 		timeline->next_position = ETMF_NO_POSITION;
 		timeline->has_piece = false;
 	}

@@ -30,6 +30,7 @@ struct etmf_timeline {
 	u64 next_position;
 	u64 next_time;
 	u64 next_instructions;
+	size_t marks_to_pass; /* known to be no timestamps, so that none is looked at twice */
 };
 
 /* A fragment begins, not before the time @earliest. */
