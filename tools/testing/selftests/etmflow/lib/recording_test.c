@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A recording that is committed again and again, as records arrive from a pipe. */
 #include "auxtrace/abi.h"
+#include "auxtrace/process.h"
 #include "auxtrace/recording.h"
 #include "core/util.h"
 #include "kselftest_harness.h"
@@ -152,6 +153,40 @@ TEST_F(recording, a_space_that_was_handed_out_never_changes)
 	EXPECT_TRUE(image_at(&before, 0x2000) == NULL);
 	EXPECT_TRUE(image_at(&after, 0x2000) == &images[1]);
 	EXPECT_TRUE(before.task == after.task);
+}
+
+static void note_limit(void *named, enum etmf_level level, const char *text)
+{
+	*(bool *)named = level == ETMF_LEVEL_ERROR && strstr(text, "limit of 16777216 mappings");
+}
+
+/* To get there honestly takes 512 MiB, so the store starts one short of the limit. */
+TEST(mappings_past_the_limit_are_refused)
+{
+	const struct etmf_recording_opts opts = {};
+	bool named = false;
+	struct etmf_logger logger = { note_limit, &named };
+	struct etmf_pool pool = {};
+	struct etmf_space_store store = {
+		.opts = &opts, .pool = &pool, .logger = &logger, .nr_mappings = (1 << 24) - 1
+	};
+	struct etmf_process process = {};
+	const struct etmf_space *space;
+	u64 until;
+
+	for (int i = 0; i < 2; i++) {
+		struct etmf_change change = { .moment = 10 + i,
+					      .type = ETMF_CHANGE_CODE,
+					      .code = { .end = 0x1000, .image = &images[i] } };
+
+		ASSERT_EQ(0, etmf_process__change(&process, &change));
+	}
+	EXPECT_EQ(0, etmf_process__space(&process, &store, 10, &space, &until));
+	EXPECT_EQ(-E2BIG, etmf_process__space(&process, &store, 11, &space, &until));
+	EXPECT_TRUE(named);
+	etmf_process__release(&process);
+	etmf_space_store__release(&store);
+	etmf_pool__release(&pool);
 }
 
 TEST_HARNESS_MAIN
