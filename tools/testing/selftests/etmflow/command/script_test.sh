@@ -38,7 +38,8 @@ record_timed()
 {
 	record "perf target=100; unit etm4 timestamps; $demo_process
 		sync main; timestamp 5000000000; $demo_path; timestamp 5000025000
-		sync main; atoms E; timestamp 5000025010; atoms E; address main+8; timestamp 5000026990"
+		sync main; atoms E; timestamp 5000025010; atoms E; address main+8; timestamp 5000026990
+		aux time=5000030000"
 }
 
 # The 25 instructions take a microsecond each.
