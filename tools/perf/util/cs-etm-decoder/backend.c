@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 
 #include "util/cs-etm.h"
@@ -104,12 +105,41 @@ static bool changes_the_past(struct cs_etm_backend *etm, union perf_event *event
 	return changes;
 }
 
+/* Without time, nothing says that a thread's last trace has been delivered until all of it has. */
+static int delay_exit(struct cs_etm_backend *etm, const union perf_event *event)
+{
+	union perf_event *copy = memdup(event, event->header.size);
+
+	if (!copy || etmf_array__push(&etm->late_exits, copy)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	return 1;
+}
+
+static int deliver_late_exits(struct cs_etm_backend *etm)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < etm->late_exits.nr; i++) {
+		union perf_event *event = etm->late_exits.at[i];
+		struct perf_sample sample;
+
+		err = evlist__parse_sample(etm->session->evlist, event, &sample);
+		err = err ?: perf_session__deliver_synth_event(etm->session, event, &sample);
+	}
+	return err;
+}
+
+/* Delivers the samples that belong before @event. Returns 1 if the event must wait. */
 static int catch_up(struct cs_etm_backend *etm, union perf_event *event, struct perf_sample *sample)
 {
 	u64 moment = cs_etm__event_moment(etm, event, sample);
 	bool in_step = etm->kernel_time && !etm->aggregate;
 	int err = 0;
 
+	if (event->header.type == PERF_RECORD_EXIT && etm->timeless && !etm->aggregate)
+		return delay_exit(etm, event);
 	if (moment != ETMF_NEVER && moment > etm->first_moment &&
 	    (in_step || changes_the_past(etm, event)))
 		err = deliver_until(etm, moment);
@@ -204,7 +234,7 @@ static int release_held_events(struct cs_etm_backend *etm)
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < etm->held_events.nr; i++) {
+	for (size_t i = 0; err >= 0 && i < etm->held_events.nr; i++) {
 		union perf_event *event = etm->held_events.at[i];
 		struct perf_sample sample;
 
@@ -212,7 +242,7 @@ static int release_held_events(struct cs_etm_backend *etm)
 		err = err ?: catch_up(etm, event, &sample);
 		err = err ?: perf_session__deliver_synth_event(etm->session, event, &sample);
 	}
-	return err;
+	return min(err, 0);
 }
 
 static int summarise(struct cs_etm_backend *etm)
@@ -246,7 +276,7 @@ static int flush_events(struct perf_session *session, const struct perf_tool *to
 	}
 	if (err || dump_trace)
 		return err ?: dump_until(etm, UINT64_MAX);
-	err = deliver_until(etm, ETMF_NEVER);
+	err = deliver_until(etm, ETMF_NEVER) ?: deliver_late_exits(etm);
 	return err || session_done() ? err : summarise(etm);
 }
 
@@ -262,6 +292,9 @@ static void free_events(struct perf_session *session)
 	etm->recording = NULL;
 	cs_etm__free_images(etm);
 	cs_etm__free_records(etm);
+	etmf_array__for_each(event, &etm->late_exits)
+		free(*event);
+	free(etm->late_exits.at);
 	free(etm->dump_order.at);
 }
 

@@ -69,6 +69,7 @@ struct cs_etm_backend {
 
 	/* backend.c */
 	u64 first_moment; /* no trace is older */
+	ETMF_ARRAY(union perf_event *) late_exits;
 	bool started;
 	bool any_instructions;
 	bool any_other_samples;

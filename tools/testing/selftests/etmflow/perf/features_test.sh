@@ -392,6 +392,17 @@ simpleperf_recordings_are_read()
 	done
 }
 
+# injected_samples_precede_the_exit PERF_OPTIONS LAST_RECORDS
+injected_samples_precede_the_exit()
+{
+	record "perf $1; elf $root/demo; comm demo exec; mmap $root/demo; itrace-start" \
+		"sync main; repeat 5; $calls; atoms E; end; $2"
+	perf inject -i "$data" --itrace=i9il -o "$tmp/injected.data"
+	run perf-unpatched script -i "$tmp/injected.data" -F comm,ip,sym --show-task-events
+	expect_equal "$(grep -cE '^ *demo +[0-9a-f]+ main$' "$out")" 6
+	tail -n 1 "$out" | grep -q PERF_RECORD_EXIT
+}
+
 tap_test perfs_own_suite
 tap_test opencsd_gives_the_same user
 tap_test opencsd_gives_the_same kernel
@@ -432,4 +443,8 @@ tap_test debians_perf_reads_injected processes 5
 tap_test disassembly_script_runs
 tap_test real_tc2_dump_is_reported
 tap_test simpleperf_recordings_are_read
+tap_test injected_samples_precede_the_exit per-thread "aux; exit"
+tap_test injected_samples_precede_the_exit per-thread "exit; aux"
+tap_test injected_samples_precede_the_exit "per-thread pipe" "aux; exit"
+tap_test injected_samples_precede_the_exit "timeless target=100" "aux; exit"
 tap_done
