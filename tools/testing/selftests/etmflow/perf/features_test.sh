@@ -138,6 +138,9 @@ nothing_decodable_is_an_error()
 	ours script
 	((status != 0))
 	expect_stderr 'sync'
+	ours report --stdio
+	((status != 0))
+	expect_stderr 'sync'
 }
 
 call_chains()
