@@ -406,6 +406,19 @@ injected_samples_precede_the_exit()
 	tail -n 1 "$out" | grep -q PERF_RECORD_EXIT
 }
 
+# Every target that lies outside the mapping used to cost perf a reference to it.
+annotate_survives_foreign_targets()
+{
+	printf '%s\n' '.globl main' '.type main, %function' 'main: b main' '.rept 200' \
+		'b . + 0x1000000' 'bl . + 0x1000000' .endr '.size main, . - main' |
+		aarch64-linux-gnu-as -o "$tmp/far.o"
+	aarch64-linux-gnu-ld -e 0 -o "$root/far" "$tmp/far.o"
+	record "perf per-thread; elf $root/far; comm far exec; mmap /far; sync main; atoms EEE"
+	ours annotate --stdio --itrace=b --objdump=aarch64-linux-gnu-objdump main
+	expect_status 0
+	expect_equal "$(grep -cE ': +bl ' "$out")" 200
+}
+
 tap_test perfs_own_suite
 tap_test opencsd_gives_the_same user
 tap_test opencsd_gives_the_same kernel
@@ -450,4 +463,5 @@ tap_test injected_samples_precede_the_exit per-thread "aux; exit"
 tap_test injected_samples_precede_the_exit per-thread "exit; aux"
 tap_test injected_samples_precede_the_exit "per-thread pipe" "aux; exit"
 tap_test injected_samples_precede_the_exit "timeless target=100" "aux; exit"
+tap_test annotate_survives_foreign_targets
 tap_done
