@@ -27,6 +27,7 @@ struct perf_record_auxtrace;
 struct cs_etm_event {
 	u64 id;
 	u64 sample_type;
+	u64 counted; /* the samples that aggregated ones have stood for */
 };
 
 struct cs_etm_backend {

@@ -294,7 +294,14 @@ static int deliver_count(struct cs_etm_backend *etm, enum etmf_sample_type type,
 		.period = tally->times,
 		.flags = PERF_IP_FLAG_REPEATED,
 	};
+	u64 before = etm->events[type].counted;
 
+	etm->events[type].counted += tally->times;
+	if (before <= UINT32_MAX && etm->events[type].counted > UINT32_MAX)
+		etmf_warn(
+			&etm->capture.logger,
+			"there are more samples than perf can count: '# Samples' and -n wrap.\n"
+			"Percentages of the period, the event count and --show-total-period are exact.");
 	return deliver(etm, type, tally->task, &sample);
 }
 

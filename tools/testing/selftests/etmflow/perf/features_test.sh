@@ -419,6 +419,19 @@ annotate_survives_foreign_targets()
 	expect_equal "$(grep -cE ': +bl ' "$out")" 200
 }
 
+# 2,500,000 turns of a loop of 2,000 instructions.
+wrapped_sample_count_is_said()
+{
+	printf '%s\n' '.globl main' 'main: .rept 1999' nop .endr 'b main' |
+		aarch64-linux-gnu-as -o "$tmp/long.o"
+	aarch64-linux-gnu-ld -e 0 -o "$root/long" "$tmp/long.o"
+	record "perf per-thread; elf $root/long; comm long exec; mmap /long; sync main" \
+		"repeat 125000; atoms EEEEEEEEEEEEEEEEEEEE; end"
+	ours report --stdio --itrace=i1i --show-total-period
+	expect_stdout '% +5000000000 +long '
+	expect_equal "$(grep -c 'more samples than perf can count' "$err")" 1
+}
+
 tap_test perfs_own_suite
 tap_test opencsd_gives_the_same user
 tap_test opencsd_gives_the_same kernel
@@ -464,4 +477,5 @@ tap_test injected_samples_precede_the_exit per-thread "exit; aux"
 tap_test injected_samples_precede_the_exit "per-thread pipe" "aux; exit"
 tap_test injected_samples_precede_the_exit "timeless target=100" "aux; exit"
 tap_test annotate_survives_foreign_targets
+tap_test wrapped_sample_count_is_said
 tap_done
