@@ -67,6 +67,18 @@ static void warn_of_foreign_letters(struct cs_etm_backend *etm,
 				  letters[i].letter);
 }
 
+static void warn_of_idle_letters(struct cs_etm_backend *etm)
+{
+	const struct etmf_itrace *itrace = &etm->itrace;
+
+	if (itrace->instructions || itrace->cycles || itrace->transactions)
+		return;
+	if (itrace->callchain)
+		etmf_warn(&etm->capture.logger, "--itrace=g needs i, y or x: try --itrace=i1000ig");
+	if (itrace->last_branch && !itrace->branches)
+		etmf_warn(&etm->capture.logger, "--itrace=l needs i, y or x: try --itrace=i1000il");
+}
+
 static void take_letters(struct etmf_itrace *itrace, const struct itrace_synth_opts *opts)
 {
 	static const enum etmf_period_unit units[] = {
@@ -179,6 +191,7 @@ int cs_etm__read_options(struct cs_etm_backend *etm)
 	} else {
 		take_letters(&etm->itrace, opts);
 		warn_of_foreign_letters(etm, opts);
+		warn_of_idle_letters(etm);
 	}
 	if (etm->itrace.cycles && !traces_cycles(etm))
 		etmf_warn(&etm->capture.logger,

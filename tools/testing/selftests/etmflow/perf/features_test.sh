@@ -432,6 +432,17 @@ wrapped_sample_count_is_said()
 	expect_equal "$(grep -c 'more samples than perf can count' "$err")" 1
 }
 
+stacks_without_samples_are_said()
+{
+	record_user
+	ours script --itrace=bg
+	expect_stderr 'itrace=g needs i'
+	ours script --itrace=l
+	expect_stderr 'itrace=l needs i'
+	ours script --itrace=i9igl
+	expect_empty "$err"
+}
+
 tap_test perfs_own_suite
 tap_test opencsd_gives_the_same user
 tap_test opencsd_gives_the_same kernel
@@ -478,4 +489,5 @@ tap_test injected_samples_precede_the_exit "per-thread pipe" "aux; exit"
 tap_test injected_samples_precede_the_exit "timeless target=100" "aux; exit"
 tap_test annotate_survives_foreign_targets
 tap_test wrapped_sample_count_is_said
+tap_test stacks_without_samples_are_said
 tap_done
