@@ -218,6 +218,8 @@ static const char *describe_mismatch(const struct summary *summary, const struct
 		fprintf(summary->out, ": %s", loss->first_mismatch);
 	if (loss->image && loss->image->kernel)
 		return "the kernel patches its own code: use a copy of its memory (perf record --kcore)";
+	if (summary->outcome->no_image_option)
+		return "pass the very file that ran, with --symfs DIR";
 	return "pass the very file that ran, with --symfs DIR or --image FILE";
 }
 
@@ -229,6 +231,8 @@ static const char *describe_binary(const struct summary *summary, const struct r
 		fprintf(summary->out,
 			"code at addresses where no image is mapped, first 0x%" PRIx64,
 			row->binary->first_address);
+		if (summary->outcome->no_image_option)
+			return "it may be generated code, or a process whose mappings were not recorded";
 		return "name its file with --image FILE[@ADDR], or the kernel's with --vmlinux FILE";
 	}
 	put_name(summary->out, image ? image->name : "[unknown]");

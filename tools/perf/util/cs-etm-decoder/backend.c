@@ -258,6 +258,7 @@ static int summarise(struct cs_etm_backend *etm)
 		.itrace = &etm->itrace,
 		.instructions = etmf_sampler__instructions(etm->sampler),
 		.in_full = verbose > 0,
+		.no_image_option = true,
 	};
 
 	fflush(stdout);

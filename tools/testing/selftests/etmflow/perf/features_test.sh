@@ -443,6 +443,15 @@ stacks_without_samples_are_said()
 	expect_empty "$err"
 }
 
+cures_name_only_perfs_options()
+{
+	record "perf per-thread; $demo; sync 0x900000; atoms E; sync main; atoms EN; atoms E"
+	ours script
+	expect_stderr 'no image is mapped'
+	expect_stderr 'does not match the trace'
+	reject_stderr '[-]-image'
+}
+
 tap_test perfs_own_suite
 tap_test opencsd_gives_the_same user
 tap_test opencsd_gives_the_same kernel
@@ -490,4 +499,5 @@ tap_test injected_samples_precede_the_exit "timeless target=100" "aux; exit"
 tap_test annotate_survives_foreign_targets
 tap_test wrapped_sample_count_is_said
 tap_test stacks_without_samples_are_said
+tap_test cures_name_only_perfs_options
 tap_done
