@@ -119,8 +119,7 @@ static uint32_t read_power_status(struct cs_source *source)
 
 	if (!source->component.powered)
 		return status;
-	if (!source->component.locked)
-		source->lost_power = false;
+	source->lost_power = false;
 	return status | PDSR_POWERED;
 }
 

@@ -418,6 +418,15 @@ locks_and_claim_tags_work()
 	expect_equal "$(< log)" 'funnel: write of 0xfa0 while locked'
 }
 
+a_read_clears_the_sticky_power_down()
+{
+	use juno
+	get "$ETM + 0x314"
+	get "$ETM + 0x314"
+	go
+	expect_equal "${values[*]}" '00000023 00000021'
+}
+
 misuse_is_logged()
 {
 	use juno
@@ -478,6 +487,7 @@ tap_test trbe_ends_with 1 00500000
 tap_test trbe_ends_with 3 00100000
 tap_test trfcr_prohibits_trace
 tap_test locks_and_claim_tags_work
+tap_test a_read_clears_the_sticky_power_down
 tap_test misuse_is_logged
 tap_test is_refused board=tc2 'needs a 32-bit CPU'
 tap_test is_refused etf-size=3K 'power of two'
