@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "auxtrace/abi.h"
@@ -16,6 +17,8 @@
 #define AUXTRACE_SIZE 48
 #define FEATURE_SIMPLEPERF_INIT_MAP 134
 #define MAX_PAYLOAD_SIZE ((u64)1 << 40)
+/* A multiple of any page size. */
+#define DROP_STEP (2 << 20)
 
 #define warn_damage(file, format, ...) \
 	((file)->damaged = true,       \
@@ -231,14 +234,26 @@ static bool is_perf_report(const u8 *data, size_t size)
 	       !memchr(data, 0, size);
 }
 
+/* To read a header, the kernel maps the trace around it too, which would count as our memory. */
+static size_t drop_pages(const struct etmf_perf_file *file, size_t from, size_t offset)
+{
+	size_t to = offset - offset % DROP_STEP;
+
+	if (to > from)
+		madvise((void *)(file->data + from), to - from, MADV_DONTNEED);
+	return to;
+}
+
 static int read_records(struct etmf_perf_file *file, size_t offset, size_t end, bool end_is_known)
 {
 	enum record_state state = RECORD_WHOLE;
+	size_t dropped = 0;
 	int err = 0;
 
 	while (!err && state == RECORD_WHOLE && offset < end) {
 		struct etmf_perf_record record;
 
+		dropped = drop_pages(file, dropped, offset);
 		state = frame_record(file->data + offset, end - offset, &record);
 		if (state == RECORD_CUT || state == RECORD_BAD)
 			break;
