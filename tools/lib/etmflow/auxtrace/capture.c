@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "auxtrace/capture.h"
 #include "core/util.h"
@@ -35,6 +36,19 @@ void etmf_capture__release(struct etmf_capture *capture)
 	free(capture->buffers.at);
 	etmf_losses__release(&capture->account.losses);
 	*capture = (struct etmf_capture){};
+}
+
+void etmf_capture__touch(struct etmf_capture *capture, u64 bytes)
+{
+	/* Linux maps the pages around one that is read too, whoever has finished with them. */
+	const u64 fault_around = 64 << 10, max_touched = 4 << 20;
+
+	capture->touched_bytes += bytes + fault_around;
+	/* Nothing is gained on a small file. */
+	if (capture->mapping_size < max_touched || capture->touched_bytes < max_touched)
+		return;
+	madvise((void *)capture->mapping, capture->mapping_size, MADV_DONTNEED);
+	capture->touched_bytes = 0;
 }
 
 u64 etmf_capture__size(const struct etmf_capture *capture)

@@ -102,6 +102,9 @@ struct etmf_capture {
 	bool moments_are_time; /* and not just a rising number */
 	bool buffers_are_sessions; /* their timestamps cannot be compared, as in a snapshot */
 	bool data_is_mapped; /* from a file, so that pages can be dropped once read */
+	const u8 *mapping; /* if one file has all the data; else NULL */
+	size_t mapping_size;
+	u64 touched_bytes; /* of it, since its pages were last given back */
 	ETMF_ARRAY(struct etmf_buffer *) buffers;
 
 	size_t nr_fragments;
@@ -132,6 +135,8 @@ void etmf_capture__stop(struct etmf_capture *capture);
  */
 int etmf_capture__next(struct etmf_capture *capture, u64 until, struct etmf_slice *slice);
 
+/* So many bytes in one place of the mapping were read. Gives its pages back from time to time. */
+void etmf_capture__touch(struct etmf_capture *capture, u64 bytes);
 /* The size of all fragments. */
 u64 etmf_capture__size(const struct etmf_capture *capture);
 /* Source bytes as trace bytes: framing and padding are shared out in proportion. */

@@ -229,6 +229,7 @@ static int cut_orphans(struct etmf_queue *queue, const struct etmf_span *next)
 		err = take_bytes(queue, past, &fragment);
 		if (queue->done < past)
 			fragment.absent_bytes = skip_hole(queue, past, false);
+		etmf_capture__touch(queue->capture, 0);
 		if (err || (is_padding(&fragment) && fragment.absent_bytes < PAYLOAD_ALIGNMENT))
 			continue;
 		if (model)

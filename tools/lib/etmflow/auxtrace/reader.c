@@ -130,6 +130,7 @@ static void finish(struct etmf_reader *reader, enum etmf_gap_cause cause, u64 cu
 		account->all_absent_bytes += reader->fragment.absent_bytes + cut_bytes;
 	}
 	reader->active = false;
+	etmf_capture__touch(reader->capture, reader->fragment.size);
 	move_to(reader, reader->fragment.size);
 }
 

@@ -204,6 +204,8 @@ static int read_all(struct perf_data *perf)
 	if (!facts->has_metadata)
 		return fail_without_trace(perf);
 
+	input->capture->mapping = perf->file.data;
+	input->capture->mapping_size = perf->file.size;
 	attr = etmf_attrs__of_type(&perf->file.attrs, facts->pmu_type);
 	if (attr)
 		etmf_attr__modifiers(attr, perf->modifiers);
