@@ -183,6 +183,15 @@ static int undo_later_pokes(const struct etmf_process *process, size_t nr_done,
 	return err;
 }
 
+/*
+ * Linux maps these during an exec, before the program runs. They often land in a
+ * hole of the loader, whose recorded mapping covers all its segments.
+ */
+static bool is_mapped_by_exec(const struct etmf_image *image)
+{
+	return image && (!strcmp(image->name, "[vdso]") || !strcmp(image->name, "[sigpage]"));
+}
+
 static bool replaces_code(const struct etmf_space *space, const struct etmf_mapping *mapping)
 {
 	struct etmf_mapping found;
@@ -216,7 +225,8 @@ static int scan_change(struct etmf_process *process, const struct etmf_space_sto
 		err = resolve(change, store);
 		if (err)
 			return err;
-		replaces = replaces_code(latest, &change->code);
+		replaces = !is_mapped_by_exec(change->code.image) &&
+			   replaces_code(latest, &change->code);
 		return etmf_space__map(latest, &change->code) ?: replaces;
 	}
 }

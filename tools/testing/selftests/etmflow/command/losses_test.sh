@@ -211,6 +211,15 @@ undated_change_is_told()
 	fi
 }
 
+vdso_in_a_hole_of_the_loader_is_no_change()
+{
+	record "perf; unit etm4; $demo_process; mmap /lib/ld.so start=0x7f000000 size=0x40000
+		stamp time=500; mmap [vdso] start=0x7f030000 size=0x1000
+		sync main; $demo_path; aux time=900"
+	decode stats --strict
+	expect_status 0
+}
+
 switch="fork tid=101; switch in tid=100; switch out other=100 other-tid=101 time=550"
 remap="switch in; mmap /bin/twin"
 tap_test undated_change_is_told "timestamps ts-source=0" "$switch" "wrong thread"
@@ -218,6 +227,7 @@ tap_test undated_change_is_told timestamps "$switch" "wrong thread" --decoder op
 tap_test undated_change_is_told timestamps "$switch" ""
 tap_test undated_change_is_told "timestamps ts-source=0" "$remap" "/bin/twin may be shown as /bin/demo"
 tap_test undated_change_is_told timestamps "$remap" ""
+tap_test vdso_in_a_hole_of_the_loader_is_no_change
 tap_test impossible_timestamp_spoils_no_other
 each_cpu_is_shorter_than_a_period()
 {
