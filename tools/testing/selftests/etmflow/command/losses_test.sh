@@ -213,9 +213,8 @@ undated_change_is_told()
 
 vdso_in_a_hole_of_the_loader_is_no_change()
 {
-	record "perf; unit etm4; $demo_process; mmap /lib/ld.so start=0x7f000000 size=0x40000
-		stamp time=500; mmap [vdso] start=0x7f030000 size=0x1000
-		sync main; $demo_path; aux time=900"
+	record "perf per-thread; $demo_process; mmap /lib/ld.so start=0x7f000000 size=0x40000
+		mmap [vdso] start=0x7f030000 size=0x1000; sync main; $demo_path"
 	decode stats --strict
 	expect_status 0
 }
