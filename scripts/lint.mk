@@ -16,7 +16,9 @@ SHELL_FILES = $(call find_files,\( -name '*.sh' -o -perm -u+x \))
 PATCHES = $(filter-out $(TESTING)/qemu/%,$(call find_files,-name '*.patch'))
 
 # The files under tools/perf need perf's headers, and have rules beside them.
-TIDY_SOURCES := $(filter-out tools/perf/%,$(call find_files,-name '*.c'))
+# The device models and drivers compile only inside QEMU's and Linux's trees.
+TIDY_SOURCES := $(filter-out tools/perf/% $(TESTING)/qemu/% drivers/%, \
+	$(call find_files,-name '*.c'))
 HEADERS := $(call find_files,-name '*.h')
 
 SPHINX = sphinx-build -q -W --keep-going -C -D project=etmflow -D root_doc=etmflow \
