@@ -1,0 +1,127 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# etmflow capture and doctor on the real drivers, with the static build.
+source "$(dirname "$0")/../tap.sh"
+source "$(dirname "$0")/../command/dumps.sh"
+
+# start BOARD ARCHITECTURE [OPTION...]: runs the script on standard input, and sets $results.
+start()
+{
+	results=${ETMF_KEEP:-$suite_tmp}/$1-capture-$kernel
+	rm -rf "$results"
+	{ echo ". ./steps.sh" && cat; } |
+		tools/testing/coresight/run-board --board "$1" --kernel "$kernel" --no-build \
+			--out "$results" --copy "$ETMF_BUILD/$2/static/etmflow" \
+			--copy "$(dirname "$0")/steps.sh" "${@:3}" - > "$suite_tmp/boot.log" 2>&1
+	boot_status=$?
+	tap_test nothing_complains "$1" "$kernel"
+}
+
+nothing_complains()
+{
+	((boot_status == 0)) || fail "status $boot_status: $(< "$suite_tmp/boot.log")"
+	! grep -A 30 -E 'WARNING:|BUG:|Oops' "$results/console.log" || fail "the kernel complains"
+	# The drivers write the OS lock before they open the software lock when they probe.
+	! grep -v -m 10 'write of 0x300 while locked' "$results/model.log" || fail "a model complains"
+}
+
+# step_says NAME STATUS PATTERN: in its output, or in the kernel's log meanwhile.
+step_says()
+{
+	expect_equal "$(< "$results/$1.status")" "$2"
+	grep -qE -- "$3" "$results/$1.log" || fail "no '$3' in: $(< "$results/$1.log")"
+}
+
+# counts_calls NAME CALLS
+counts_calls()
+{
+	step_says "$1" 0 "^etmflow: saved"
+	run etmflow report -i "$results/$1" --itrace=r --sort sym -n --strict
+	expect_status 0
+	expect_stdout " $2 +\[.\] leaf$"
+}
+
+settings_are_restored()
+{
+	[[ -s $results/$1.before ]] || fail "no settings were read"
+	expect_same "$results/$1.after" "$results/$1.before"
+}
+
+opencsd_agrees()
+{
+	etmflow ranges -i "$results/$1" | sort -s -k 1,1 | merge_ranges - > "$tmp/ours"
+	opencsd_ranges "$results/$1" | sort -s -k 1,1 | merge_ranges - > "$tmp/theirs"
+	(($(wc -l < "$tmp/ours") >= 100)) || fail "too little was decoded"
+	expect_same "$tmp/ours" "$tmp/theirs"
+}
+
+# Nothing is lost, so the trace has none of etmflow's own code.
+user_space_is_whole()
+{
+	run etmflow report -i "$results/$1" --itrace=c --sort sym,dso --strict
+	expect_status 0
+	expect_stdout "busy"
+	expect_stdout "libc.so"
+	run etmflow script -i "$results/$1" --itrace=r -F ip,sym
+	expect_equal "$(grep -c ' leaf$' "$out")" "$2"
+}
+
+wrapped_buffer_decodes()
+{
+	step_says "$1" 0 "wrapped, so only the end"
+	run etmflow report -i "$results/$1" --sort sym
+	expect_stdout "100.00% +\[.\] leaf$"
+}
+
+needs_no_libraries()
+{
+	run readelf --program-headers "$ETMF_BUILD/$1/static/etmflow"
+	expect_stdout LOAD
+	reject_stdout "INTERP|DYNAMIC"
+}
+
+tap_test needs_no_libraries arm64
+tap_test needs_no_libraries armhf
+
+# A narrow range, a small ETB and a 32-bit kernel gave a dump with no A-sync.
+small_buffer_story()
+{
+	start a7-etm4 armhf --repeatable --cpus 1 --model etb-size=4K <<- 'END'
+		echo 1 > $devices/etb0/enable_sink
+		echo 0xc > $devices/etm0/syncfreq
+		step sync etmflow doctor
+		echo "0x1000 0x2000 1" > $devices/etm0/addr_range
+		capture leaf --filter leaf -- busy 25
+		capture wrapped --filter leaf -- busy 3000
+	END
+	tap_test step_says sync 0 "etm0 sends an A-sync every 4096 bytes, but etb0 holds 4096"
+	tap_test counts_calls leaf 100
+	tap_test settings_are_restored leaf
+	tap_test opencsd_agrees leaf
+	tap_test wrapped_buffer_decodes wrapped
+}
+
+etm3_and_ptm()
+{
+	start tc2 armhf --model etb-size=128K <<- 'END'
+		step doctor etmflow doctor
+		capture etm3 --cpu 0 --filter leaf -- busy 250
+		echo "0x1000 0x2000" > $devices/etm1/addr_range
+		capture ptm --cpu 1 --filter leaf -- busy 250
+		capture all -- busy 10
+	END
+	tap_test step_says doctor 0 "etm1 \(PTM, CPU 1\)"
+	for name in etm3 ptm; do
+		tap_test counts_calls "$name" 1000
+		tap_test opencsd_agrees "$name"
+	done
+	tap_test settings_are_restored ptm
+	tap_test user_space_is_whole all 40
+}
+
+kernel=stock
+small_buffer_story
+kernel=patched
+etm3_and_ptm
+tap_done
