@@ -6,7 +6,7 @@
 board=a7-etm4
 source "$(dirname "$0")/board.sh"
 
-boot etb << 'END'
+boot etb --cpus 1 << 'END'
 record thread -e cs_etm/@etb0/u --per-thread busy
 record cpu -N -e cs_etm/@etb0/u busy
 record system -N -e cs_etm/@etb0/u -a busy
@@ -18,9 +18,11 @@ END
 for name in thread snapshot; do
 	tap_test is_exact "$name"
 done
-for name in cpu system options range; do
+for name in cpu options range; do
 	tap_test is_exact "$name" --per-cpu --tid-shift 8
 done
+# perf itself calls the kernel's helpers in [vectors], of which there is no file.
+tap_test is_tail system --per-cpu --tid-shift 8
 tap_test is_tail wrapped
 tap_test unpatched_perf_agrees thread
 tap_done

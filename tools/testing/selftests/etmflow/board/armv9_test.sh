@@ -10,7 +10,7 @@ metadata_names_ete()
 {
 	decode perf-unpatched report thread -D > "$tmp/dump"
 	expect_equal "$(grep -cE 'TRCDEVARCH\s+477[0-9a-f]5a13$' "$tmp/dump")" 2
-	run etmflow stats -i "$results/thread.data" --symfs "$results/root"
+	run etmflow stats -i "$results/thread.data" --symfs "$results/symfs"
 	expect_stdout 'ETE'
 	reject_stdout 'ETMv4'
 }

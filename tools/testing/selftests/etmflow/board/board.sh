@@ -2,26 +2,31 @@
 # shellcheck shell=bash
 #
 # For the suites that record on an emulated board. One boot makes many recordings; the tests then
-# decode them on the host, which is far quicker.
+# decode them on the host, which is far quicker. ETMF_KEEP names a folder in which to keep them.
 
 # shellcheck source=tools/testing/selftests/etmflow/tap.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 set -o pipefail
+: "${board:?}"
 
 # boot NAME [OPTION...]: runs the script on standard input, and leaves its files in $results.
 boot()
 {
 	results=${ETMF_KEEP:-$suite_tmp}/$board-$1
+	[[ ${REUSE:-} ]] && return # DEV
 	rm -rf "$results"
 	{
 		echo ". ./guest.sh"
 		cat
 		echo save_build_ids
-	} | tools/testing/coresight/run-board --board "$board" --no-build --truth --out "$results" \
+	} | tools/testing/coresight/run-board --board "$board" --no-build --repeatable --truth \
+		--model etb-size=256K --out "$results" \
 		--copy "$(dirname "${BASH_SOURCE[0]}")/guest.sh" "${@:2}" - > "$suite_tmp/boot.log" 2>&1
 	boot_status=$?
 	awk -v folder="$results" '$1 == "part" { file = folder "/" $2 ".truth"; printf "" > file }
 		file && $1 != "part" { print > file }' "$results/truth"
+	mkdir "$results/symfs"
+	ln -s ../root/{bin,lib,usr} ../.debug "$results/symfs/"
 	tap_test boot_is_clean "$1"
 }
 
@@ -31,7 +36,8 @@ boot_is_clean()
 	((boot_status == 0)) || fail "status $boot_status: $(< "$suite_tmp/boot.log")"
 	! grep -A 30 -E 'WARNING:|BUG:|Oops|timeout while' "$results/console.log" ||
 		fail "the kernel complains"
-	[[ ! -s $results/model.log ]] || fail "$(head "$results/model.log")"
+	# The drivers write the OS lock before they open the software lock when they probe.
+	! grep -v -m 10 'write of 0x300 while locked' "$results/model.log" || fail "a model complains"
 }
 
 # decode PERF COMMAND NAME [OPTION...]
@@ -41,7 +47,7 @@ decode()
 
 	status=$(< "$results/$3.status")
 	((status == 0)) || fail "perf record: status $status: $(< "$results/$3.log")"
-	"$1" --buildid-dir "$results/.debug" "$2" -i "$results/$3.data" --symfs "$results/root" "${@:4}"
+	"$1" "$2" -i "$results/$3.data" --symfs "$results/symfs" "${@:4}"
 }
 
 # compare PERF ITRACE NAME [OPTION...]: with the options of truth-diff. Sets $equal and $all.

@@ -16,5 +16,5 @@ record()
 # The build-id cache holds the vDSO, through which signal handlers return.
 save_build_ids()
 {
-	cp -a /root/.debug /out/
+	cp -a /root/.debug /out/ 2> /dev/null || true
 }

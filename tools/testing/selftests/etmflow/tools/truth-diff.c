@@ -67,7 +67,7 @@ static void add_truth(char *text, u32 line)
 
 	if (last && !strcmp(kind, "off"))
 		last->last_traced = true;
-	if (last && event.exception)
+	if (last && event.exception && event.from == last->to)
 		last->interrupted = true;
 	if (kind[1] || (event.exception && no_exceptions))
 		return;
@@ -138,17 +138,25 @@ struct place {
 /* Compares as far back as the gap before this stretch, or stops at a difference. */
 static bool match_stretch(const struct stream *stream, struct place *at)
 {
+	const struct event *spare = NULL;
+
 	while (at->decoded) {
 		const struct event *decoded = &stream->decoded.at[at->decoded - 1];
 		const struct event *real = at->truth ? &stream->truth.at[at->truth - 1] : NULL;
 		bool only_ends_trace = !decoded->to && !decoded->exception;
 
+		/* In a loop, whether it was lost shows only at the loop's first turn. */
+		if (real && may_be_lost(real)) {
+			spare = real;
+			at->truth--;
+			continue;
+		}
 		if (real && are_equal(real, decoded)) {
 			at->truth--;
 			at->equal++;
-		} else if (real && may_be_lost(real)) {
-			at->truth--;
-			continue;
+		} else if (spare && are_equal(spare, decoded)) {
+			spare = NULL;
+			at->equal++;
 		} else if (!only_ends_trace) {
 			return false;
 		}
@@ -182,6 +190,16 @@ static void print_last(const char *name, const struct event *events, size_t nr)
 		printf("%s, line %u: thread %d %s %llx => %llx\n", name, event->line, event->tid,
 		       event->exception ? "exception" : "branch", (unsigned long long)event->from,
 		       (unsigned long long)event->to);
+}
+
+/* A sample needs a target, or a gap after it. The exception that ends all trace may have neither. */
+static void drop_last_exception(struct stream *stream)
+{
+	size_t real = stream->truth.nr, decoded = stream->decoded.nr;
+
+	if (real && decoded && stream->truth.at[real - 1].exception &&
+	    stream->truth.at[real - 1].last_traced && !stream->decoded.at[decoded - 1].exception)
+		stream->truth.nr--;
 }
 
 static size_t compare(const struct stream *stream)
@@ -227,6 +245,7 @@ int main(int argc, char **argv)
 	read_lines(stdin, add_decoded);
 
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		drop_last_exception(&streams[cpu]);
 		equal += compare(&streams[cpu]);
 		all += streams[cpu].truth.nr;
 	}
