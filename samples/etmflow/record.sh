@@ -3,4 +3,5 @@
 #
 # "make sample" runs this on the emulated juno.
 mv bench /
+chmod +x /bench/sortfmt
 perf record -o /out/perf.data -e cs_etm//u --per-thread /bench/sortfmt 3

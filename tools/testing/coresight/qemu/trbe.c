@@ -61,8 +61,15 @@ static bool is_collecting(const struct trbe *trbe)
 
 static void set_status(struct trbe *trbe, uint64_t status)
 {
+	uint32_t could_do_io = current_cpu ? current_cpu->can_do_io : 0;
+
 	trbe->regs[TRBSR] = status;
+	/* Under -icount, QEMU lets only the last instruction of a block raise an interrupt. */
+	if (current_cpu)
+		current_cpu->can_do_io = 1;
 	qemu_set_irq(trbe->irq, !!(status & SR_IRQ));
+	if (current_cpu)
+		current_cpu->can_do_io = could_do_io;
 }
 
 static void stop(struct trbe *trbe, uint32_t syndrome)

@@ -13,7 +13,6 @@ set -o pipefail
 boot()
 {
 	results=${ETMF_KEEP:-$suite_tmp}/$board-$1
-	[[ ${REUSE:-} ]] && return # DEV
 	rm -rf "$results"
 	{
 		echo ". ./guest.sh"
@@ -76,7 +75,8 @@ is_tail()
 }
 
 # The unpatched perf has no flags for ETE's exceptions, and loses a branch straight before one.
+# Without Z, it stops at a timestamp that it takes for 0 if no instruction ran before it.
 unpatched_perf_agrees()
 {
-	compare perf-unpatched b "$@" --no-exceptions
+	compare perf-unpatched Zb "$@" --no-exceptions
 }

@@ -18,7 +18,7 @@ for ptm in off on; do
 	boot "ptm-$ptm" --cpus 1 --model "ptm-first=$ptm" <<- 'END'
 		record thread -e cs_etm/@etb0/u --per-thread busy
 		record options -N -e cs_etm/@etb0,cycacc,retstack/u --per-thread busy
-		record wrapped -N -e cs_etm/@etb0/u --per-thread -m,32K --snapshot=e busy 1000
+		record wrapped -N -e cs_etm/@etb0/u --per-thread -m,64K --snapshot=e busy 3000
 		record uname -N -e cs_etm/@etb0/u --per-thread uname
 	END
 	tap_test is_exact thread

@@ -31,11 +31,12 @@ struct event {
 	bool last_traced;
 	bool interrupted;
 	bool after_gap;
+	bool implied;
 };
 
 struct stream {
 	ETMF_ARRAY(struct event) truth, decoded;
-	bool gap;
+	bool gap, in_exception;
 };
 
 static struct stream streams[MAX_CPUS];
@@ -65,13 +66,27 @@ static void add_truth(char *text, u32 line)
 	event.to = strtoull(text, &text, 16);
 	event.exception = *kind == 'x';
 
-	if (last && !strcmp(kind, "off"))
+	if (last && !strcmp(kind, "off") && last->exception == stream->in_exception)
 		last->last_traced = true;
 	if (last && event.exception && event.from == last->to)
 		last->interrupted = true;
+	stream->in_exception = event.exception;
 	if (kind[1] || (event.exception && no_exceptions))
 		return;
 	if (etmf_array__push(&stream->truth, event))
+		errx(STATUS_BAD_INPUT, "out of memory");
+}
+
+/* As in the unpatched perf, an exception that ends the last buffer of a queue has no sample. */
+static void end_buffer(struct stream *stream)
+{
+	struct event end = { .exception = true, .implied = true };
+	size_t nr = stream->decoded.nr;
+
+	if (no_exceptions || !nr || !stream->decoded.at[nr - 1].to ||
+	    stream->decoded.at[nr - 1].exception)
+		return;
+	if (etmf_array__push(&stream->decoded, end))
 		errx(STATUS_BAD_INPUT, "out of memory");
 }
 
@@ -96,6 +111,8 @@ static void add_decoded(char *text, u32 line)
 	event.from = strtoull(from, NULL, 16);
 	event.to = strtoull(arrow + strlen(" => "), NULL, 16);
 	event.exception = strstr(text, " int ") || strstr(text, " syscall ");
+	if (strstr(text, " tr strt "))
+		end_buffer(stream);
 	if (strstr(text, " tr strt ") || (no_exceptions && (event.exception || !event.to)))
 		return;
 
@@ -118,7 +135,7 @@ static bool are_equal(const struct event *real, const struct event *decoded)
 {
 	if (real->exception != decoded->exception)
 		return false;
-	if (tid_shift >= 0 && real->user && real->tid != decoded->tid)
+	if (tid_shift >= 0 && real->user && !decoded->implied && real->tid != decoded->tid)
 		return false;
 	if (!real->exception && real->from != decoded->from)
 		return false;
@@ -143,7 +160,7 @@ static bool match_stretch(const struct stream *stream, struct place *at)
 	while (at->decoded) {
 		const struct event *decoded = &stream->decoded.at[at->decoded - 1];
 		const struct event *real = at->truth ? &stream->truth.at[at->truth - 1] : NULL;
-		bool only_ends_trace = !decoded->to && !decoded->exception;
+		bool only_ends_trace = decoded->implied || (!decoded->to && !decoded->exception);
 
 		/* In a loop, whether it was lost shows only at the loop's first turn. */
 		if (real && may_be_lost(real)) {
@@ -192,16 +209,6 @@ static void print_last(const char *name, const struct event *events, size_t nr)
 		       (unsigned long long)event->to);
 }
 
-/* A sample needs a target, or a gap after it. The exception that ends all trace may have neither. */
-static void drop_last_exception(struct stream *stream)
-{
-	size_t real = stream->truth.nr, decoded = stream->decoded.nr;
-
-	if (real && decoded && stream->truth.at[real - 1].exception &&
-	    stream->truth.at[real - 1].last_traced && !stream->decoded.at[decoded - 1].exception)
-		stream->truth.nr--;
-}
-
 static size_t compare(const struct stream *stream)
 {
 	struct place at = { .truth = stream->truth.nr, .decoded = stream->decoded.nr };
@@ -245,7 +252,7 @@ int main(int argc, char **argv)
 	read_lines(stdin, add_decoded);
 
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
-		drop_last_exception(&streams[cpu]);
+		end_buffer(&streams[cpu]);
 		equal += compare(&streams[cpu]);
 		all += streams[cpu].truth.nr;
 	}
