@@ -30,7 +30,10 @@ struct etmf_counter {
 	s32 cpu;
 
 	ETMF_ARRAY(u64) run_counts;
-	ETMF_ARRAY(u32) counted_runs;
+	ETMF_ARRAY(u32) counted_runs; /* those that are not 0, unless dense */
+	u64 nr_words;
+	/* After many words, searching the array costs less than listing each run as it comes. */
+	bool dense;
 	ETMF_ARRAY(u64) step_counts; /* all zero outside a flush */
 	struct etmf_hash parked;
 };
@@ -158,9 +161,22 @@ static int tally_by_step(struct etmf_counter *counter)
 	return err;
 }
 
+static void list_counted_runs(struct etmf_counter *counter)
+{
+	if (counter->dense) {
+		counter->counted_runs.nr = 0;
+		for (u32 run = 0; run < counter->run_counts.nr; run++)
+			if (counter->run_counts.at[run])
+				counter->counted_runs.at[counter->counted_runs.nr++] = run;
+	}
+	counter->nr_words = 0;
+	counter->dense = false;
+}
+
 /* Empties the array. A few runs are parked; for many, that would cost more than tallying them. */
 static int set_aside(struct etmf_counter *counter)
 {
+	list_counted_runs(counter);
 	if (counter->counted_runs.nr > MIN_RUNS_TO_TALLY &&
 	    counter->counted_runs.nr > counter->tables->blocks.nr / 16)
 		return tally_by_step(counter);
@@ -191,7 +207,14 @@ static int count_runs(struct etmf_counter *counter, const u32 *words, size_t nr_
 
 	if (err)
 		return err;
-#pragma GCC unroll 4
+	counter->nr_words += nr_words;
+	counter->dense |= counter->nr_words > 4 * (u64)nr_runs;
+	if (counter->dense) {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < nr_words; i++)
+			counts[etmf_word__run(words[i])]++;
+		return 0;
+	}
 	for (size_t i = 0; i < nr_words; i++) {
 		u32 run = etmf_word__run(words[i]);
 
