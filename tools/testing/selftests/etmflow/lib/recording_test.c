@@ -8,7 +8,7 @@
 
 #define TID 100
 
-static struct etmf_image images[2];
+static struct etmf_image images[2] = { { .name = "0" }, { .name = "1" } };
 static const u8 trace[64] = { [0 ... 63] = 0xf7 };
 
 /* A file's name is the digit of its image. */
