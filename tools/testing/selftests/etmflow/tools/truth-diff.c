@@ -53,7 +53,7 @@ static struct stream *stream_of(long cpu)
 static void add_truth(char *text, u32 line)
 {
 	struct stream *stream = stream_of(strtol(text, &text, 10));
-	struct event *last = stream->truth.nr ? &stream->truth.at[stream->truth.nr - 1] : NULL;
+	struct event *last = stream->truth.at ? &stream->truth.at[stream->truth.nr - 1] : NULL;
 	struct event event = { .line = line };
 	const char *kind;
 
