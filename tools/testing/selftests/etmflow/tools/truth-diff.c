@@ -53,7 +53,6 @@ static struct stream *stream_of(long cpu)
 static void add_truth(char *text, u32 line)
 {
 	struct stream *stream = stream_of(strtol(text, &text, 10));
-	struct event *last = stream->truth.at ? &stream->truth.at[stream->truth.nr - 1] : NULL;
 	struct event event = { .line = line };
 	const char *kind;
 
@@ -66,10 +65,14 @@ static void add_truth(char *text, u32 line)
 	event.to = strtoull(text, &text, 16);
 	event.exception = *kind == 'x';
 
-	if (last && !strcmp(kind, "off") && last->exception == stream->in_exception)
-		last->last_traced = true;
-	if (last && event.exception && event.from == last->to)
-		last->interrupted = true;
+	if (stream->truth.nr) {
+		struct event *last = &stream->truth.at[stream->truth.nr - 1];
+
+		if (!strcmp(kind, "off") && last->exception == stream->in_exception)
+			last->last_traced = true;
+		if (event.exception && event.from == last->to)
+			last->interrupted = true;
+	}
 	stream->in_exception = event.exception;
 	if (kind[1] || (event.exception && no_exceptions))
 		return;
