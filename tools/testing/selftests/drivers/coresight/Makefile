@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+CFLAGS += -Wall -I../.. $(KHDR_INCLUDES)
+
+# A kernel that fails disable_test may need a reboot to trace again, so it comes last.
+TEST_GEN_PROGS := source_test sink_test events_test power_test disable_test
+LOCAL_HDRS += $(wildcard *.h)
+HELPERS = $(addprefix $(OUTPUT)/,settings.o sysfs.o system.o trace.o)
+EXTRA_CLEAN = $(HELPERS)
+
+top_srcdir ?= ../../../../..
+include ../../lib.mk
+
+$(TEST_GEN_PROGS): $(HELPERS)
+
+$(HELPERS): $(OUTPUT)/%.o: %.c coresight.h
+	$(COMPILE.c) $< -o $@

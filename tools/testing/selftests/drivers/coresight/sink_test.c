@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Dumps from the sinks that have a device file. */
+#include "fixture.h"
+
+FIXTURE(sink)
+{
+	struct system system;
+};
+
+FIXTURE_VARIANT(sink)
+{
+	const char *prefix;
+};
+
+FIXTURE_VARIANT_ADD(sink, etb){ "etb" };
+FIXTURE_VARIANT_ADD(sink, tmc_etb){ "tmc_etb" };
+FIXTURE_VARIANT_ADD(sink, tmc_etf){ "tmc_etf" };
+FIXTURE_VARIANT_ADD(sink, tmc_etr){ "tmc_etr" };
+
+FIXTURE_SETUP(sink)
+{
+	TAKE_SYSTEM(&self->system, variant->prefix);
+	EXPECT_EQ(0, system_reset(&self->system));
+}
+
+FIXTURE_TEARDOWN_PARENT(sink)
+{
+	system_release(&self->system);
+}
+
+TEST_F(sink, dump_holds_the_trace)
+{
+	struct dump dump;
+
+	REQUIRE_COMPARATORS();
+	ASSERT_EQ(0, trace_only_workload(SYSTEM));
+	ASSERT_EQ(0, trace_workload(SYSTEM, 100));
+	ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+	EXPECT_GE(dump.payload, 200U);
+	EXPECT_GE(dump.syncs, 1);
+}
+
+TEST_F(sink, small_reads_give_the_whole_dump)
+{
+	struct dump dump;
+	int fd;
+
+	REQUIRE_COMPARATORS();
+	ASSERT_EQ(0, trace_only_workload(SYSTEM));
+	ASSERT_EQ(0, trace_start(SYSTEM));
+	workload(100);
+	fd = open_sink(SYSTEM);
+	ASSERT_GE(fd, 0);
+	ASSERT_EQ(0, read_dump(SYSTEM, fd, 64, &dump));
+	EXPECT_GE(dump.payload, 200U);
+}
+
+TEST_F(sink, nothing_is_read_past_the_end)
+{
+	char data[16];
+	ssize_t size;
+	int fd;
+
+	ASSERT_EQ(0, trace_workload(SYSTEM, 1));
+	fd = open_sink(SYSTEM);
+	ASSERT_GE(fd, 0);
+	size = pread(fd, data, sizeof(data), self->system.capacity + sizeof(data));
+	/* A TMC does not seek. */
+	EXPECT_TRUE(size == 0 || (size < 0 && errno == ESPIPE));
+}
+
+/* With the longest period, no periodic A-sync can stand in for the one that is tested. */
+static int sync_rarely(const struct system *system)
+{
+	return system->is_etm4 ? put(system->source, "syncfreq", "14") :
+				 put(system->source, "sync_freq", "fff");
+}
+
+TEST_F(sink, each_live_dump_has_a_sync)
+{
+	struct dump dump;
+
+	REQUIRE_COMPARATORS();
+	REQUIRE(!sync_rarely(SYSTEM), "the period is fixed");
+	ASSERT_EQ(0, trace_only_workload(SYSTEM));
+	ASSERT_EQ(0, trace_start(SYSTEM));
+	for (int i = 0; i < 3; i++) {
+		workload(10);
+		ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+		EXPECT_GE(dump.payload, 10U);
+		EXPECT_GE(dump.syncs, 1);
+	}
+}
+
+TEST_F(sink, wrapped_dump_has_syncs)
+{
+	struct dump dump;
+
+	REQUIRE_COMPARATORS();
+	REQUIRE(!sync_rarely(SYSTEM), "the period is fixed");
+	ASSERT_EQ(0, trace_only_workload(SYSTEM));
+	ASSERT_EQ(0, trace_workload(SYSTEM, self->system.capacity));
+	ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+	EXPECT_EQ(self->system.capacity, dump.size);
+	EXPECT_GE(dump.syncs, 3);
+}
+
+TEST_F(sink, wrapping_is_shown)
+{
+	struct dump dump;
+
+	REQUIRE_COMPARATORS();
+	ASSERT_EQ(0, trace_only_workload(SYSTEM));
+	ASSERT_EQ(0, trace_start(SYSTEM));
+	workload(self->system.capacity);
+	ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+	EXPECT_EQ(1, get_hex(SINK, "wrapped"));
+
+	workload(10);
+	ASSERT_EQ(0, trace_stop(SYSTEM));
+	EXPECT_EQ(0, get_hex(SINK, "wrapped"));
+
+	ASSERT_EQ(0, trace_workload(SYSTEM, self->system.capacity));
+	ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+	EXPECT_EQ(1, get_hex(SINK, "wrapped"));
+}
+
+TEST_HARNESS_MAIN
