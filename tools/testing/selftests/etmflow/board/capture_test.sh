@@ -1,9 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# etmflow capture and doctor on the real drivers, with the static build.
+# etmflow capture and doctor on the real drivers, with the static build: the commands of the guide,
+# and two users' mistakes, each of which must be explained.
 source "$(dirname "$0")/../tap.sh"
 source "$(dirname "$0")/../command/dumps.sh"
+
+guide=Documentation/trace/coresight/etmflow-capture.rst
 
 # start BOARD ARCHITECTURE [OPTION...]: runs the script on standard input, and sets $results.
 start()
@@ -42,6 +45,15 @@ counts_calls()
 	expect_stdout " $2 +\[.\] leaf$"
 }
 
+# The command sleeps between two system calls, long enough for its CPU to power down.
+trace_survives_idle()
+{
+	step_says sleepy 0 "^etmflow: saved"
+	! grep "lost its state" "$results/sleepy.log" || fail "the CPU was powered down"
+	run etmflow report -i "$results/sleepy" --itrace=r --sort sym -n
+	expect_stdout " 2 +\[k\] __arm64_sys_sync$"
+}
+
 settings_are_restored()
 {
 	[[ -s $results/$1.before ]] || fail "no settings were read"
@@ -65,6 +77,21 @@ user_space_is_whole()
 	expect_stdout "libc.so"
 	run etmflow script -i "$results/$1" --itrace=r -F ip,sym
 	expect_equal "$(grep -c ' leaf$' "$out")" "$2"
+}
+
+the_guide_works()
+{
+	local line
+
+	step_says guide 0 "^etmflow: saved"
+	cd "$results"
+	while read -r line; do
+		run bash -c "$line"
+		expect_status 0
+		cat "$out" >> "$tmp/reports"
+	done < <(sed -n 's/^ *host\$ //p' "$OLDPWD/$guide")
+	grep -qE ' 200 +\[\.\] leaf$' "$tmp/reports" || fail "leaf is not counted"
+	grep -qE '100.00% +\[k\] vfs_read$' "$tmp/reports" || fail "vfs_read is not named"
 }
 
 wrapped_buffer_decodes()
@@ -102,6 +129,41 @@ small_buffer_story()
 	tap_test wrapped_buffer_decodes wrapped
 }
 
+# Everything that went wrong on a HiKey960, whose trace units lose their state in idle.
+hikey_story()
+{
+	start juno arm64 --repeatable --model idle=lose --model etb-size=64K \
+		--model etf-size=64K <<- END
+		cat > guide.sh << 'GUIDE'
+		$(sed -n 's/^ *target# //p' "$guide")
+		GUIDE
+		step guide sh -e /root/guide.sh
+		$(< "$(dirname "$0")/hikey.sh")
+	END
+	tap_test the_guide_works
+	tap_test user_space_is_whole all 40
+	tap_test step_says opcodes 1 "not all mapped code"
+	tap_test step_says long_filter 2 "at most 16 hexadecimal digits"
+	tap_test step_says mode 1 "etm1 would trace nothing: mode lacks bit 27"
+	tap_test step_says busy 1 "tmc_etf0 is busy: etm1 is tracing"
+	tap_test step_says busy 1 "idle state .* may power down CPU 1"
+	tap_test step_says refused 1 "etm1 is tracing already"
+	if [[ $kernel == patched ]]; then
+		tap_test step_says in_use 1 "address comparator 0 is in use"
+		tap_test step_says long_range 1 "Invalid argument"
+		tap_test step_says late 0 "written while tracing"
+		tap_test step_says idle 0 "lost its state"
+	fi
+	for name in etr etf etb; do
+		tap_test counts_calls "$name" 1000
+		tap_test settings_are_restored "$name"
+	done
+	tap_test opencsd_agrees etr
+	tap_test trace_survives_idle
+	tap_test step_says interrupted 130 "^etmflow: saved"
+	tap_test settings_are_restored interrupted
+}
+
 etm3_and_ptm()
 {
 	start tc2 armhf --model etb-size=128K <<- 'END'
@@ -122,6 +184,8 @@ etm3_and_ptm()
 
 kernel=stock
 small_buffer_story
+hikey_story
 kernel=patched
+hikey_story
 etm3_and_ptm
 tap_done
