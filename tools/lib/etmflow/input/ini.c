@@ -24,12 +24,14 @@ struct reading {
 	bool continued;
 	const char *section; /* NULL after a heading, until its first entry */
 	char *spare; /* in ini->strings */
+	const char *spare_end;
 	int err;
 };
 
+/* All that inih takes for indentation. */
 static bool is_blank(char c)
 {
-	return c == ' ' || c == '\t';
+	return c == ' ' || c == '\t' || c == '\f' || c == '\v';
 }
 
 static char *trim(char *text)
@@ -115,8 +117,14 @@ static int take_entry(void *context, const char *section, const char *key, const
 {
 	struct reading *reading = context;
 	struct etmf_ini_entry entry = { .line = reading->line };
+	size_t size = strlen(value) + 1;
 	char *kept_key;
 
+	if (!reading->continued)
+		size += strlen(key) + 1 + (reading->section ? 0 : strlen(section) + 1);
+	/* After a malformed line, inih can give an earlier section or key again. */
+	if (size > (size_t)(reading->spare_end - reading->spare) + reading->continued)
+		return 0;
 	if (reading->continued) {
 		/* The end of an overlong line that was not an entry. */
 		if (!reading->ini->entries.nr ||
@@ -174,6 +182,7 @@ static int parse(struct etmf_ini *ini, const char *text, size_t size)
 	if (!ini->strings)
 		return etmf_fail(ini->logger, -ENOMEM, "out of memory");
 
+	start.spare_end = ini->strings + size + 2;
 	reading = start;
 	bad_line = ini_parse_stream(serve_line, &reading, take_entry, &reading);
 	if (reading.err || bad_line < 0)
