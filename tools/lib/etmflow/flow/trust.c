@@ -173,6 +173,15 @@ static struct etmf_doubt *add_doubt(struct etmf_trust *trust, const struct etmf_
 	return &trust->doubts.at[trust->doubts.nr - 1];
 }
 
+static void open_doubt(struct etmf_trust *trust, struct etmf_doubt *doubt)
+{
+	if (doubt->open)
+		return;
+	doubt->first_held = last_good_position(trust, etmf_log__end(trust->log));
+	doubt->open = true;
+	trust->nr_open++;
+}
+
 static void warn_others(struct etmf_trust *trust, struct etmf_doubt *doubt)
 {
 	struct etmf_warnings *warnings = trust->warnings;
@@ -204,7 +213,7 @@ static void heed_warnings(struct etmf_trust *trust)
 
 void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *image, u64 address)
 {
-	u64 end = etmf_log__end(trust->log), from;
+	u64 end = etmf_log__end(trust->log);
 	struct etmf_doubt *doubt;
 
 	heed_warnings(trust);
@@ -212,14 +221,12 @@ void etmf_trust__mismatch(struct etmf_trust *trust, const struct etmf_image *ima
 	doubt = add_doubt(trust, image);
 	if (!doubt)
 		return;
-	from = doubt->open ? doubt->first_held : last_good_position(trust, end);
-	trust->nr_open += !doubt->open;
-	doubt->open = true;
+	open_doubt(trust, doubt);
 	doubt->bad_periods += doubt->clean_syncs || !doubt->mismatches;
 	doubt->clean_syncs = 0;
 	doubt->mismatches++;
 	doubt->address = address;
-	withhold(trust, doubt, from, end);
+	withhold(trust, doubt, doubt->first_held, end);
 	if (is_displaced(doubt))
 		warn_others(trust, doubt);
 }
@@ -234,10 +241,7 @@ bool etmf_trust__odd_return(struct etmf_trust *trust, const struct etmf_image *i
 	weigh(trust, min_u64(etmf_log__end(trust->log), trust->log->reserved));
 	add_to_set(doubt->odd_returns, &doubt->nr_odd_returns, ETMF_ODD_RETURNS_TO_DISPLACE,
 		   target);
-	if (!doubt->open)
-		doubt->first_held = last_good_position(trust, etmf_log__end(trust->log));
-	trust->nr_open += !doubt->open;
-	doubt->open = true;
+	open_doubt(trust, doubt);
 	doubt->agreements = doubt->nr_places = 0;
 	return is_displaced(doubt);
 }
