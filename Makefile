@@ -64,6 +64,7 @@ Testing
 * check-arm64       the library suites, cross-built, under qemu-user
 * check-armhf       the same for 32-bit Arm
 * check-opencsd     the library and command suites against OpenCSD 1.5.5
+* check-consumers   give the exports to genhtml, LLVM, AutoFDO, BOLT and their like
 * check-board       record on the emulated boards, and compare with what really ran
 * check-perf-large  our perf against the unpatched one, on the benchmark's traces
 * check-fuzz        replay what the fuzzers have found

@@ -4,21 +4,22 @@
 
 .PHONY: install name-lacking-packages
 
-LIBRARY_PACKAGES := libelf-dev libiberty-dev libinih-dev libjansson-dev libopencsd-dev \
-	libtraceevent-dev libzstd-dev zlib1g-dev
+LIBRARY_PACKAGES := libcapstone-dev libdw-dev libelf-dev libiberty-dev libinih-dev libjansson-dev \
+	libopencsd-dev libtraceevent-dev libzstd-dev zlib1g-dev
 BUILD_PACKAGES := gcc g++ libc6-dev $(LIBRARY_PACKAGES)
 
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(LIB) -I$(LIB)/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) $(ALL_CPPFLAGS) $(CFLAGS)
 LIB_LIBS := -lopencsd_c_api -lelf -lzstd -linih -ltraceevent
-COMMAND_LIBS := $(LIB_LIBS) -liberty -ljansson -lz
+COMMAND_LIBS := -lcapstone -ldw $(LIB_LIBS) -liberty -ljansson -lz
 SONAME := libetmflow.so.0
 
 # Loading the shared libraries, libstdc++ above all, takes as long as decoding half a megabyte of
 # trace. So the command loads only the C library, and takes the rest from their static archives.
+# It has a fixed address, or each start would relocate 77,000 pointers in Capstone's tables.
 STATIC ?= $(if $(findstring -fsanitize,$(CFLAGS)),0,1)
-STATIC_LIBS := -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd -lstdc++ \
-	-Wl,-Bdynamic
+STATIC_LIBS := -no-pie -static-libgcc -Wl,--gc-sections,-Bstatic $(COMMAND_LIBS) -lopencsd \
+	-lstdc++ -Wl,-Bdynamic
 PROGRAM_LIBS = $(if $(filter 1,$(STATIC)),$(STATIC_LIBS),$(COMMAND_LIBS))
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))

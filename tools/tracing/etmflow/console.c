@@ -8,6 +8,7 @@
 #include "builtin.h"
 #include "console.h"
 #include "core/text.h"
+#include "draft.h"
 
 #define FIRST_PROGRESS_MS 1000
 #define NEXT_PROGRESS_MS 200
@@ -95,6 +96,7 @@ void say_for_library(void *warnings, enum etmf_level level, const char *text)
 void out_of_memory(void)
 {
 	progress__erase();
+	draft__abandon();
 	fputs("etmflow: out of memory\n", stderr);
 	_exit(STATUS_FAILED);
 }

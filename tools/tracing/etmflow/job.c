@@ -20,8 +20,10 @@ static int set_up_session(struct job *job)
 	return err;
 }
 
-static bool open_input(struct job *job)
+bool job__open(struct job *job, const char *input)
 {
+	job->options.input = input;
+	job->outcome = (struct etmf_outcome){};
 	job->options.session.message = say_for_library;
 	job->options.session.message_context = &job->warnings;
 	job->session = etmf_session__open(job->options.input, &job->options.session);
@@ -44,7 +46,7 @@ int builtin__main(const struct builtin *builtin, void *settings, int argc, char 
 
 	if (builtin->check && !builtin->check(&job.options, settings))
 		status = STATUS_USAGE;
-	else if (!open_input(&job))
+	else if (!builtin->opens_inputs && !job__open(&job, job.options.input))
 		status = STATUS_FAILED;
 	else
 		status = builtin->run(&job, settings);

@@ -25,10 +25,14 @@ struct builtin {
 	bool (*check)(struct options *options, void *settings);
 	/* Runs once the input is loaded, and returns the exit status. */
 	int (*run)(struct job *job, void *settings);
+	bool opens_inputs; /* no input is loaded for run(), which calls job__open() itself */
 };
 
 /* @settings is what the command's own options fill in. Returns the exit status. */
 int builtin__main(const struct builtin *builtin, void *settings, int argc, char **argv);
+
+/* Loads @input as the job's session, or says what is wrong and returns false. */
+bool job__open(struct job *job, const char *input);
 
 typedef int (*consume_fn)(void *consumer, const struct etmf_slice *slice);
 

@@ -19,6 +19,7 @@ static const struct command {
 	{ "report", cmd_report, "rank functions by exact instruction counts" },
 	{ "script", cmd_script, "list samples, as perf script does" },
 	{ "ranges", cmd_ranges, "list the address ranges that ran" },
+	{ "export", cmd_export, "write flame graphs, coverage and profiles for compilers" },
 	{ "dump", cmd_dump, "list the packets of the trace" },
 	{ "stats", cmd_stats, "count what was decoded and what was lost" },
 	{ "capture", cmd_capture, "trace a command through sysfs, on the target" },

@@ -32,7 +32,10 @@ static bool parse_number(const char *text, u64 limit, u64 *number)
 
 static bool parse_input(void *settings, const char *path)
 {
-	((struct options *)settings)->input = path;
+	struct options *options = settings;
+
+	options->input = path;
+	must_fit(etmf_array__push(&options->inputs, path));
 	return true;
 }
 
@@ -374,4 +377,5 @@ void options__release(struct options *options)
 	etmf_array__for_each(image, &options->images)
 		free(image->path);
 	free(options->images.at);
+	free(options->inputs.at);
 }

@@ -7,7 +7,8 @@
 #include "synth/itrace.h"
 
 struct options {
-	const char *input;
+	const char *input; /* the last that was named */
+	ETMF_ARRAY(const char *) inputs; /* all that were */
 	struct etmf_session_opts session;
 	ETMF_ARRAY(struct etmf_user_image) images;
 	u32 regs[ETMF_NR_REGISTERS];

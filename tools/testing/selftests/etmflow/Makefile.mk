@@ -3,6 +3,7 @@
 # The test suites, and the tools that make their input.
 
 .PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
+.PHONY: check-consumers
 
 CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils gcc-aarch64-linux-gnu \
 	libc6-dev-arm64-cross libopencsd-bin linux-perf linux-source-6.12 xz-utils
@@ -64,6 +65,14 @@ run-tests: tests
 check:
 	$(call install_packages,$(CHECK_PACKAGES) $(if $(wants_perf),$(PERF_PACKAGES)))
 	$(Q)$(MAKE) $(JOBS) run-tests
+
+# The programs that read what "etmflow export" writes.
+CONSUMER_PACKAGES := autofdo bolt-19 clang-19 lcov lld-19 llvm-19
+
+check-consumers:
+	$(call install_packages,$(CHECK_PACKAGES) $(CONSUMER_PACKAGES))
+	$(Q)$(MAKE) $(JOBS) run-tests \
+		SUITES='$(if $(filter file,$(origin SUITES)),consumers/,$(SUITES))'
 
 # Each of the rest is another build, in a folder named after its target.
 variant = $(MAKE) $(JOBS) run-tests O=$(O)/$(@:check-%=%) \

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* etmflow export: files for other tools, from one input or the sum of several. */
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "builtin.h"
+#include "console.h"
+#include "export/export.h"
+
+static const struct export_format *const formats[] = {
+	NULL,
+};
+
+struct export
+{
+	struct job *job;
+	const struct export_settings *settings;
+	void *state;
+	ETMF_ARRAY(struct etmf_session *) kept;
+	size_t nr_decoded;
+};
+
+static void say_for_input(void *context, enum etmf_level level, const char *message)
+{
+	struct job *job = context;
+
+	job->warnings += level == ETMF_LEVEL_WARNING;
+	say("%s: %s", job->options.input, message);
+}
+
+/* Returns false on an error. One recording with nothing in it does not spoil a fleet's profile. */
+static bool add_input(struct export *export, const char *path)
+{
+	const struct export_format *format = export->settings->format;
+	struct job *job = export->job;
+	int err;
+
+	if (!job__open(job, path))
+		return false;
+	if (!export->state)
+		export->state = must_have(format->begin(job, export->settings));
+	err = format->add(export->state, job);
+	if (job->options.inputs.nr > 1)
+		job->capture->logger = (struct etmf_logger){ say_for_input, job };
+	if (job__conclude(job, err) == STATUS_FAILED)
+		job->warnings++;
+	else
+		export->nr_decoded++;
+	return !err;
+}
+
+static void put_input_away(struct export *export)
+{
+	struct job *job = export->job;
+
+	if (export->settings->format->copies_all) {
+		etmf_session__close(job->session);
+	} else {
+		etmf_capture__stop(job->capture);
+		must_fit(etmf_array__push(&export->kept, job->session));
+	}
+	job->session = NULL;
+	job->capture = NULL;
+}
+
+static int add_and_write(struct export *export)
+{
+	struct job *job = export->job;
+	size_t nr_inputs = job->options.inputs.nr;
+
+	etmf_array__for_each(path, &job->options.inputs) {
+		if (job->session)
+			put_input_away(export);
+		if (!add_input(export, *path))
+			return STATUS_FAILED;
+	}
+	if (!export->nr_decoded)
+		return STATUS_FAILED;
+	if (export->nr_decoded < nr_inputs)
+		say("%zu of the %zu inputs gave nothing", nr_inputs - export->nr_decoded,
+		    nr_inputs);
+	return export->settings->format->write(export->state, job);
+}
+
+static int run_export(struct job *job, void *context)
+{
+	struct export export = { .job = job, .settings = context };
+	int status;
+
+	if (!export.settings->to_folder && !output__open(&job->output, export.settings->output))
+		return STATUS_FAILED;
+	status = add_and_write(&export);
+	if (status != STATUS_DECODED)
+		output__drop(&job->output);
+	else if (job->options.strict && job->warnings)
+		status = STATUS_LOST;
+	output__close(&job->output);
+
+	if (export.state)
+		export.settings->format->release(export.state);
+	etmf_array__for_each(session, &export.kept)
+		etmf_session__close(*session);
+	free(export.kept.at);
+	return status;
+}
+
+static void refuse_format(const char *problem, const char *name)
+{
+	struct text names = {};
+
+	for (const struct export_format *const *format = formats; *format; format++)
+		text__format(&names, "%s%s", names.nr ? ", " : "", (*format)->name);
+	text__add_bytes(&names, "", 1);
+	say("%s%s: choose one of %s", problem, name, names.at);
+	text__release(&names);
+}
+
+static bool is_file(const char *path, const struct stat *file)
+{
+	struct stat status;
+
+	return path && !stat(path, &status) && status.st_dev == file->st_dev &&
+	       status.st_ino == file->st_ino;
+}
+
+static bool is_read(const struct options *options, const struct export_settings *settings,
+		    const struct stat *file)
+{
+	etmf_array__for_each(input, &options->inputs)
+		if (is_file(strcmp(*input, "-") ? *input : "/dev/stdin", file))
+			return true;
+	etmf_array__for_each(image, &options->images)
+		if (is_file(image->path, file))
+			return true;
+	return is_file(settings->binary, file) || is_file(options->session.vmlinux, file);
+}
+
+static bool check_output(const struct options *options, struct export_settings *settings)
+{
+	const struct export_format *format = settings->format;
+	const char *path = settings->output;
+	struct stat status = {};
+
+	if (!strcmp(path, "-")) {
+		if (!format->not_text || !isatty(STDOUT_FILENO))
+			return true;
+		say("--format %s is not text: name a file with -o", format->name);
+		return false;
+	}
+	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
+	    is_read(options, settings, &status)) {
+		say("-o %s would replace a file that is to be read", path);
+		return false;
+	}
+	settings->to_folder = S_ISDIR(status.st_mode) || path[strlen(path) - 1] == '/';
+	if (settings->to_folder && !format->extension) {
+		say("-o %s is a folder, but --format %s makes one file", path, format->name);
+		return false;
+	}
+	return true;
+}
+
+static bool check_export(struct options *options, void *context)
+{
+	struct export_settings *settings = context;
+	const struct export_format *format = settings->format;
+	unsigned int from_stdin = 0;
+
+	if (!options->inputs.nr)
+		must_fit(etmf_array__push(&options->inputs, options->input));
+	etmf_array__for_each(input, &options->inputs)
+		from_stdin += !strcmp(*input, "-");
+
+	if (!format)
+		refuse_format("--format is needed", "");
+	else if (settings->binary && !format->takes_binary)
+		say("--format %s covers every binary, and takes no --binary", format->name);
+	else if (options->inputs.nr > 1 && format->one_input)
+		say("--format %s takes one input: its results cannot be added up", format->name);
+	else if (from_stdin > 1)
+		say("standard input can be read only once");
+	else
+		return check_output(options, settings);
+	return false;
+}
+
+static bool parse_format(void *settings, const char *name)
+{
+	for (const struct export_format *const *format = formats; *format; format++) {
+		if (!strcasecmp(name, (*format)->name)) {
+			((struct export_settings *)settings)->format = *format;
+			return true;
+		}
+	}
+	refuse_format("--format ", name);
+	return false;
+}
+
+static bool parse_binary(void *context, const char *path)
+{
+	struct export_settings *settings = context;
+
+	if (settings->binary) {
+		say("--binary can be given once; -o FOLDER/ makes a file for each binary");
+		return false;
+	}
+	settings->binary = path;
+	return true;
+}
+
+static bool parse_output(void *settings, const char *path)
+{
+	((struct export_settings *)settings)->output = path;
+	return true;
+}
+
+static const struct option_spec export_options[] = {
+	{ "format", 0, "NAME", "one of the formats above", parse_format, 0 },
+	{ "output", 'o', "FILE",
+	  "replaced whole or not at all; the default is standard\n"
+	  "output. A folder gets a file for each binary",
+	  parse_output, 0 },
+	{ "binary", 0, "FILE",
+	  "the program or library to describe: a file, or the\nname that was recorded",
+	  parse_binary, 0 },
+	{ "no-demangle", 0, NULL, "show C++ and Rust names as they are in the file", NULL,
+	  offsetof(struct export_settings, no_demangle) },
+	{},
+};
+
+static void describe(struct text *text)
+{
+	text__add(text,
+		  "Writes exact counts in a format that another tool reads. With -i repeated, the\n"
+		  "inputs are added up.\n\nFormats:\n");
+	for (const struct export_format *const *format = formats; *format; format++)
+		text__format(text, "  %-11s %s\n", (*format)->name, (*format)->summary);
+	text__add_bytes(text, "", 1);
+}
+
+int cmd_export(int argc, char **argv)
+{
+	struct builtin builtin = {
+		.usage.examples =
+			"  etmflow export --format flamegraph -o flame.html\n"
+			"  etmflow export --format lcov --binary ./program -o program.info\n"
+			"  etmflow export --format llvm -i monday.data -i tuesday.data -o profiles/\n",
+		.usage.options = export_options,
+		.check = check_export,
+		.run = run_export,
+		.opens_inputs = true,
+	};
+	struct export_settings settings = { .output = "-" };
+	struct text description = {};
+	int status;
+
+	describe(&description);
+	builtin.usage.description = description.at;
+	status = builtin__main(&builtin, &settings, argc, argv);
+	text__release(&description);
+	return status;
+}
