@@ -9,7 +9,7 @@ LIBRARY_PACKAGES := libcapstone-dev libdw-dev libelf-dev libiberty-dev libinih-d
 BUILD_PACKAGES := gcc g++ libc6-dev $(LIBRARY_PACKAGES)
 
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(LIB) -I$(LIB)/include $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) $(ALL_CPPFLAGS) $(CFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(ALL_CPPFLAGS) $(CFLAGS)
 LIB_LIBS := -lopencsd_c_api -lelf -lzstd -linih -ltraceevent
 COMMAND_LIBS := -lcapstone -ldw $(LIB_LIBS) -liberty -ljansson -lz
 SONAME := libetmflow.so.0
@@ -28,7 +28,7 @@ COMMAND_OBJECTS := $(call objects,$(COMMAND)/*.c $(COMMAND)/*/*.c)
 
 define link
 $(call say,LINK)
-$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) $(LDLIBS)
+$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) $(LDLIBS)
 endef
 
 define archive

@@ -45,7 +45,7 @@ GUEST_PROGRAMS := $(O)/bin/etmflow $(O)/tools/perf-unpatched $(O)/bin/perf \
 	$(patsubst $(BOARD_SOURCE)/%.c,$(O)/%,$(wildcard $(BOARD_SOURCE)/programs/*.c))
 
 $(O)/programs/%: $(O)/obj/$(BOARD_SOURCE)/programs/%.o
-	$(call link,-pthread)
+	$(link)
 
 $(O)/root.cpio: $(BOARD_SOURCE)/build-root $(BOARD_SOURCE)/init $(GUEST_PROGRAMS)
 	$(call say,CPIO)
