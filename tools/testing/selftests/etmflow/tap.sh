@@ -80,6 +80,12 @@ tap_skip_all()
 	exit 0
 }
 
+# A sanitizer's build cannot start under a limit on memory: sanitized || tap_test ...
+sanitized()
+{
+	grep -qs -- -fsanitize "$ETMF_BUILD/obj/flags"
+}
+
 # The rest is for use inside a test.
 
 # note TEXT: shown even if the test passes.

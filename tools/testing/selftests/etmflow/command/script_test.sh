@@ -133,7 +133,6 @@ many_cpus_wait_for_time_in_bounded_memory()
 {
 	local cpu
 
-	(ulimit -d 131072 && etmflow --version) &> /dev/null || skip "sanitizers need more memory"
 	mktrace -o "$tmp/zeros" -e "repeat 1000; bytes 02 00; end"
 	{
 		echo "perf raw; repeat 128; unit ete timestamps contextid id=0x10; end; $demo_process"
@@ -148,7 +147,7 @@ many_cpus_wait_for_time_in_bounded_memory()
 	expect_equal "$(sort -u "$out" | wc -l)" 128
 }
 
-tap_test many_cpus_wait_for_time_in_bounded_memory
+sanitized || tap_test many_cpus_wait_for_time_in_bounded_memory
 tap_test default_columns
 tap_test chosen_columns
 tap_test times_are_interpolated
