@@ -61,6 +61,7 @@ Building
 Testing
 * check             the library, command and perf suites; SUITES=lib/frames for some
 * check-sanitize    the library and command suites under ASan and UBSan
+* check-threads     the suites about threads, under ThreadSanitizer
 * check-arm64       the library suites, cross-built, under qemu-user
 * check-armhf       the same for 32-bit Arm
 * check-opencsd     the library and command suites against OpenCSD 1.5.5

@@ -3,7 +3,7 @@
 # The test suites, and the tools that make their input.
 
 .PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
-.PHONY: check-consumers
+.PHONY: check-consumers check-threads
 
 CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils gcc-aarch64-linux-gnu \
 	libc6-dev-arm64-cross libopencsd-bin linux-perf linux-source-6.12 xz-utils
@@ -84,11 +84,19 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 # A report must not pass for the command's own status 1.
 export ASAN_OPTIONS ?= exitcode=99
 export UBSAN_OPTIONS ?= exitcode=99:print_stacktrace=1
+export TSAN_OPTIONS ?= exitcode=99:halt_on_error=1
 export LSAN_OPTIONS ?= suppressions=$(abspath $(SELFTESTS)/lsan.supp):print_suppressions=0
 
 check-sanitize:
 	$(call install_packages,$(CHECK_PACKAGES))
 	+$(Q)$(call variant,command/ lib/) CFLAGS='$(SANITIZE_CFLAGS)'
+
+THREAD_SUITES := $(basename $(patsubst $(SELFTESTS)/%,%, \
+	$(wildcard $(SELFTESTS)/command/*thread*_test.sh $(SELFTESTS)/lib/*thread*_test.c)))
+
+check-threads:
+	$(call install_packages,$(CHECK_PACKAGES))
+	+$(Q)$(call variant,$(THREAD_SUITES)) CFLAGS='-O1 -g -fsanitize=thread'
 
 check-arm64: TRIPLET := aarch64-linux-gnu
 check-armhf: TRIPLET := arm-linux-gnueabihf
