@@ -7,6 +7,7 @@
 #
 #   ETMF_BUILD     the build folder; each suite's output is kept in its results/
 #   ETMF_EMULATOR  a command to run compiled suites under
+#   ETMF_MISSES    a file to which a line is added for each test that failed or was skipped
 #   ETMF_TIMEOUT   seconds after which a suite counts as hung
 #   V=1            show all output, and not only that of failures
 #   CI=true        a suite that skips all its tests fails
@@ -64,6 +65,7 @@ run_suite()
 	fi
 	((failed)) && verdict=FAIL
 	echo "$passed $failed $skipped" >> "$results/counts"
+	grep -aE '^(not ok |.*# SKIP)' "$log" | sed "s|^|$name: |" >> "${ETMF_MISSES:-/dev/null}"
 
 	{
 		flock 9
