@@ -24,8 +24,7 @@ static u64 number_of(struct etmf_hash *hash, u64 key0, u64 key1)
 	return number;
 }
 
-/* perf gives an offset in the file for a process, so that the same code merges under ASLR. */
-static u64 shown_address(const struct etmf_mapping *mapping, u64 address)
+u64 shown_address(const struct etmf_mapping *mapping, u64 address)
 {
 	const struct etmf_image *image = mapping->image;
 

@@ -31,6 +31,9 @@ struct profile {
 	} last;
 };
 
+/* perf gives an offset in the file for a process, so that the same code merges under ASLR. */
+u64 shown_address(const struct etmf_mapping *mapping, u64 address);
+
 void profile__release(struct profile *profile);
 void profile__add(struct profile *profile, const struct origin *origin, u64 address, u64 samples,
 		  u64 period);
