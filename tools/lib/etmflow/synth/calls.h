@@ -26,6 +26,8 @@ enum etmf_call_cause {
 	ETMF_CAUSE_CALL,
 	ETMF_CAUSE_EXCEPTION,
 	ETMF_CAUSE_SIGNAL,
+	/* The kernel is not traced. It was a signal unless the frame is left as LOST. */
+	ETMF_CAUSE_LIKELY_SIGNAL,
 	ETMF_CAUSE_FOUND, /* it was running when the trace began or resumed; its callers are unknown */
 
 	/* Of leaving a frame and then entering another, which takes its place at the same depth. */
@@ -42,13 +44,13 @@ enum etmf_call_cause {
 struct etmf_call_frame {
 	u64 cookie; /* the consumer's; 0 at first, but kept by a frame that takes another's place */
 	u32 function;
+	bool caller_unknown; /* it stands in the place of one that was FOUND, or a LIKELY_SIGNAL */
 
 	/* The rest is private. */
 	u32 area;
 	u64 returns_to;
 	u64 setjmp_return;
 	u8 link;
-	bool caller_unknown;
 };
 
 /* It stays where it is until etmf_calls__free(). */
@@ -61,8 +63,8 @@ struct etmf_call_thread {
 	/* The rest is private. */
 	u32 stream;
 	u8 state;
-	u8 absence;
-	u64 interrupted_at;
+	bool ran_unseen;
+	u64 resumes_at;
 	const struct etmf_task *interrupted_task;
 	u64 losses;
 };

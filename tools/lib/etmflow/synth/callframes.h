@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What each kind of move does to a thread's frames. It is the inside of synth/calls.h. */
+#ifndef ETMF_SYNTH_CALLFRAMES_H
+#define ETMF_SYNTH_CALLFRAMES_H
+
+#include "synth/calls.h"
+#include "synth/moves.h"
+
+/* How a frame hangs on the one below it. */
+enum etmf_link {
+	ETMF_LINK_NONE, /* it is the outermost */
+	ETMF_LINK_CALL,
+	ETMF_LINK_SIGNAL,
+	ETMF_LINK_SIGNAL_RETURN, /* the handler has returned, to the code that calls sigreturn() */
+	ETMF_LINK_EXCEPTION,
+	ETMF_LINK_KERNEL_ENTRY,
+};
+
+/* Where a thread is expected to go on. */
+enum etmf_thread_state {
+	ETMF_THREAD_RUNNING,
+	ETMF_THREAD_INTERRUPTED, /* at resumes_at, unless it gets a signal */
+	ETMF_THREAD_CALLING, /* at resumes_at, after a call whose target is not traced */
+	ETMF_THREAD_OUTSIDE, /* where its last frame returns to: that function is not traced */
+};
+
+/* The thread and the position are those of the event. After an error, nothing more is delivered. */
+struct etmf_frame_editor {
+	struct etmf_calls_opts opts;
+	struct etmf_call_event event;
+	int error;
+};
+
+/* The thread has a frame. */
+void etmf_frame_editor__follow(struct etmf_frame_editor *editor, const struct etmf_move *move);
+/* The thread is seen again at the target of @move, with or without code that was not traced. */
+void etmf_frame_editor__resume(struct etmf_frame_editor *editor, const struct etmf_move *move,
+			       bool ran_unseen);
+void etmf_frame_editor__lose(struct etmf_frame_editor *editor);
+
+static inline void etmf_frame_editor__deliver(struct etmf_frame_editor *editor,
+					      enum etmf_call_event_type type)
+{
+	editor->event.type = type;
+	if (!editor->error)
+		editor->error = editor->opts.deliver(editor->opts.context, &editor->event);
+}
+
+#endif /* ETMF_SYNTH_CALLFRAMES_H */

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A move is a way from one function to another. Those of a run are worked out once. */
+#ifndef ETMF_SYNTH_MOVES_H
+#define ETMF_SYNTH_MOVES_H
+
+#include "synth/routine.h"
+
+enum etmf_move_kind {
+	ETMF_MOVE_CALL,
+	ETMF_MOVE_RETURN,
+	ETMF_MOVE_LEAP, /* an indirect jump to the middle of a function: it may be a return */
+	ETMF_MOVE_TAIL_CALL,
+	ETMF_MOVE_JUMP, /* or code that runs on into the next function */
+	ETMF_MOVE_EXCEPTION,
+	ETMF_MOVE_UNSEEN_EXCEPTION, /* its handler is not traced */
+	ETMF_MOVE_EXCEPTION_RETURN,
+};
+
+struct etmf_move {
+	u64 target;
+	u64 returns_to; /* of a call or an exception */
+	u32 function; /* at the target */
+	u32 area;
+	u32 instructions; /* of the run, before it */
+	u8 kind;
+	u8 flags; /* enum etmf_routine_flags */
+	bool follows_call : 1; /* the target is a return address */
+	bool from_kernel : 1;
+	bool to_kernel : 1;
+	bool last : 1; /* of its run */
+};
+
+enum {
+	ETMF_UNPLANNED,
+	ETMF_NO_MOVES,
+	ETMF_FIRST_MOVE
+};
+
+struct etmf_plan {
+	u32 instructions;
+	u32 move; /* the index of the first, or one of the above */
+};
+
+/* Zero it, then set the first two. */
+struct etmf_plans {
+	const struct etmf_tables *tables;
+	const struct etmf_routine_finder *finder;
+	ETMF_ARRAY(struct etmf_plan) of_runs;
+	ETMF_ARRAY(struct etmf_plan) of_steps;
+	ETMF_ARRAY(struct etmf_move) moves;
+};
+
+/* These return 0 or -errno. Call the first whenever the tables may have grown. */
+int etmf_plans__extend(struct etmf_plans *plans);
+int etmf_plans__make(struct etmf_plans *plans, u32 run);
+void etmf_plans__release(struct etmf_plans *plans);
+
+/* Describes the start of @block as the target of a move. */
+int etmf_move__to_block(struct etmf_move *move, const struct etmf_plans *plans,
+			const struct etmf_block *block);
+
+#endif /* ETMF_SYNTH_MOVES_H */
