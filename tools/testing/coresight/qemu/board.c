@@ -11,6 +11,7 @@
 #include "qemu/units.h"
 #include "sysemu/device_tree.h"
 #include "tree.h"
+#include "turns.h"
 
 /* In a hole of the virt machine's memory map. */
 #define SOURCES_BASE 0x0b000000
@@ -22,6 +23,7 @@
 /* The most that Linux can allocate. The ETB's driver adds a header to its copy of the RAM. */
 #define MAX_ETF_SIZE (4 * MiB)
 #define MAX_ETB_SIZE (2 * MiB)
+#define DEFAULT_TURN 20000
 
 #define TYPE_CORESIGHT "coresight"
 OBJECT_DECLARE_SIMPLE_TYPE(Board, CORESIGHT)
@@ -31,6 +33,7 @@ struct Board {
 
 	char *name, *truth_path, *log_path, *idle;
 	uint64_t etf_size, etb_size;
+	uint32_t turn;
 	bool etr_scatter_gather, clock_gates, ptm_first;
 	struct cs_source_options source_options;
 
@@ -232,6 +235,8 @@ static const char *find_fault(const Board *board, const struct board_type *type)
 		return "etb-size must be a power of two from 1K to 2M";
 	if (board->idle && !g_strv_contains(idle_modes, board->idle))
 		return "idle must be none, lose, declared or keep";
+	if (board->turn < CS_MIN_TURN || board->turn > CS_MAX_TURN)
+		return "turn must be 1000 to 65535";
 	return NULL;
 }
 
@@ -269,6 +274,7 @@ static void realize(DeviceState *device, Error **errp)
 	board->source_options.honours_power_request = !g_strcmp0(board->idle, "keep");
 	if (board->idle && strcmp(board->idle, "none"))
 		cs_tree__add_idle_state(board->fdt, board->nr_cpus);
+	cs_turns__limit(board->turn);
 	type->build(board);
 }
 
@@ -283,6 +289,7 @@ static Property properties[] = {
 	DEFINE_PROP_BOOL("clock-gates", Board, clock_gates, false),
 	DEFINE_PROP_BOOL("ptm-first", Board, ptm_first, false),
 	DEFINE_PROP_UINT32("overflow", Board, source_options.overflow_period, 0),
+	DEFINE_PROP_UINT32("turn", Board, turn, DEFAULT_TURN),
 	DEFINE_PROP_END_OF_LIST(),
 };
 

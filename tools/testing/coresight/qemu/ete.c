@@ -179,6 +179,7 @@ static const struct cs_source_ops ete_ops = {
 	.configure = cs_etmv4__configure,
 	.selects = cs_etmv4__selects,
 	.ignores_level = cs_etmv4__ignores_level,
+	.ignores_runs = cs_etmv4__ignores_runs,
 	.broadcasts = cs_etmv4__broadcasts,
 	.permits = permits,
 };

@@ -36,6 +36,7 @@
 
 /* Sets the ID registers that count the resources of etmv4_filter.c. */
 void cs_etmv4__reset_resources(struct cs_source *source);
+bool cs_etmv4__ignores_runs(const struct cs_source *source);
 bool cs_etmv4__selects(struct cs_source *source, uint64_t pc, bool runs);
 bool cs_etmv4__ignores_level(const struct cs_source *source);
 bool cs_etmv4__broadcasts(const struct cs_source *source, uint64_t pc);

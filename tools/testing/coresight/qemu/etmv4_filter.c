@@ -260,6 +260,16 @@ bool cs_etmv4__ignores_level(const struct cs_source *source)
 	return level_is_excluded(source) && !REG(TRCVISSCTLR) && !keeps_history(source);
 }
 
+bool cs_etmv4__ignores_runs(const struct cs_source *source)
+{
+	uint32_t when = REG(TRCTSCTLR), control = REG(TRCRSCTLR(when % NR_SELECTORS));
+
+	if (when &&
+	    (when & EVENT_PAIR || extract32(control, 16, 4) != GROUP_COUNTERS_AND_SEQUENCER))
+		return false;
+	return !REG(TRCVISSCTLR) && !keeps_history(source);
+}
+
 bool cs_etmv4__selects(struct cs_source *source, uint64_t pc, bool runs)
 {
 	bool selected = is_started(source, pc, runs) && is_included(source, pc) &&

@@ -53,6 +53,8 @@ static void read_context(struct cs_source *source)
 	source->process = env->cp15.contextidr_el[kernel_at_el2 ? 2 : 1];
 	source->permitted = !source->ops->permits || source->ops->permits(source);
 	source->level_ignored = source->ops->ignores_level(source);
+	source->runs_ignored =
+		is_a64(env) && source->ops->ignores_runs && source->ops->ignores_runs(source);
 }
 
 /* Under -icount, QEMU lets only the last instruction of a block read the clock. */
@@ -268,6 +270,20 @@ void cs_source__instruction(struct cs_source *source, uint64_t address, unsigned
 		.size = size,
 		.flags = flags,
 	};
+}
+
+void cs_source__run(struct cs_source *source, uint64_t end)
+{
+	struct cs_step *step = &source->step;
+	uint64_t count;
+
+	if (step->type != CS_STEP_INSTRUCTION || end == step->address + step->size)
+		return;
+	count = (end - step->address) / CS_A64_SIZE - 1;
+	step->address += count * CS_A64_SIZE;
+	source->since_timestamp += count;
+	source->since_cycle_count += count;
+	source->in_block = true;
 }
 
 void cs_source__exception(struct cs_source *source, uint64_t return_address, int exception)

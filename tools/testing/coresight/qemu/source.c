@@ -2,6 +2,7 @@
 /* A trace unit's ties to its CPU, its power supply and the trace bus. */
 #include "source.h"
 
+#include "cpregs.h"
 #include "instruction.h"
 #include "internals.h"
 #include "qemu/main-loop.h"
@@ -180,6 +181,19 @@ static void power_down(struct cs_source *source)
 	update_port(source);
 }
 
+/*
+ * Linux turns a GICv3's CPU interface off before the CPU, and counts on the wake request that QEMU
+ * lacks. With the interface on, an interrupt ends the wait; Linux has it masked.
+ */
+static void allow_wake_up(ARMCPU *cpu)
+{
+	uint32_t icc_igrpen1_el1 = ENCODE_AA64_CP_REG(CP_REG_ARM64_SYSREG_CP, 12, 12, 3, 0, 7);
+	const ARMCPRegInfo *info = get_arm_cp_reginfo(cpu->cp_regs, icc_igrpen1_el1);
+
+	if (info)
+		info->writefn(&cpu->env, info, 1);
+}
+
 static void call_firmware(struct cs_source *source)
 {
 	CPUARMState *env = &source->cpu->env;
@@ -187,6 +201,8 @@ static void call_firmware(struct cs_source *source)
 	uint32_t state = is_a64(env) ? env->xregs[1] : env->regs[1];
 
 	function &= ~QEMU_PSCI_0_2_64BIT;
+	if (function == QEMU_PSCI_0_2_FN_CPU_SUSPEND)
+		allow_wake_up(source->cpu);
 	if (function == QEMU_PSCI_0_2_FN_CPU_OFF ||
 	    (function == QEMU_PSCI_0_2_FN_CPU_SUSPEND && state & PSCI_STATE_POWER_DOWN))
 		power_down(source);
@@ -195,6 +211,13 @@ static void call_firmware(struct cs_source *source)
 static uint64_t with_instruction_set(CPUARMState *env, uint64_t pc)
 {
 	return pc | (!is_a64(env) && env->thumb);
+}
+
+static void end_run(struct cs_source *source)
+{
+	if (source->run_end)
+		cs_source__run(source, source->run_end);
+	source->run_end = 0;
 }
 
 /* QEMU's big lock is held. */
@@ -212,6 +235,7 @@ static void on_exception(void *opaque)
 	if (exception == EXCP_SEMIHOST || !source->enabled || !env->trace_port.traced)
 		return;
 	qemu_spin_lock(&source->lock);
+	end_run(source);
 	cs_source__exception(source,
 			     with_instruction_set(env, is_a64(env) ? env->pc : env->regs[15]),
 			     exception);
@@ -235,19 +259,22 @@ static void on_level_change(ARMCPU *cpu, void *opaque)
 		cpu->env.trace_port.traced = true;
 }
 
-static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t size,
-			   uint32_t it_condition)
+/* Out of line, so that a plain instruction costs no saving of registers. */
+static __attribute__((noinline)) void follow(struct cs_source *source, uint64_t pc, uint32_t opcode,
+					     uint32_t size, uint32_t it_condition)
 {
-	struct cs_source *source = opaque;
 	CPUARMState *env = &source->cpu->env;
 	bool fifo_is_full;
 
 	qemu_spin_lock(&source->lock);
+	end_run(source);
 	if (source->enabled)
 		cs_source__instruction(source, with_instruction_set(env, pc), size,
 				       cs_instruction__classify(env, opcode, size, it_condition));
 	if (source->enabled && source->level_ignored && !source->active)
 		stop_listening(source);
+	if (source->active && source->runs_ignored && !source->step.flags)
+		source->run_end = pc + CS_A64_SIZE;
 	fifo_is_full = source->fifo.size >= FIFO_SIZE;
 	qemu_spin_unlock(&source->lock);
 	if (!fifo_is_full && source->component.powered)
@@ -260,6 +287,17 @@ static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t 
 		update_port(source);
 	}
 	qemu_mutex_unlock_iothread();
+}
+
+static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t size,
+			   uint32_t it_condition)
+{
+	struct cs_source *source = opaque;
+
+	if (pc == source->run_end && pc && cs_instruction__is_plain_a64(opcode))
+		source->run_end = pc + CS_A64_SIZE;
+	else
+		follow(source, pc, opcode, size, it_condition);
 }
 
 void cs_source__init(struct cs_source *source, const struct cs_source_ops *ops, ARMCPU *cpu,

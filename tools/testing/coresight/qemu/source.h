@@ -38,7 +38,9 @@ struct cs_source_ops {
 	bool (*selects)(struct cs_source *source, uint64_t pc, bool runs);
 	/* True if nothing at this exception level can be selected, or change the filters' state. */
 	bool (*ignores_level)(const struct cs_source *source);
-	/* These two are optional. */
+	/* The rest are optional. */
+	/* True if the filters need not see the instructions between two waypoints. */
+	bool (*ignores_runs)(const struct cs_source *source);
 	bool (*broadcasts)(const struct cs_source *source, uint64_t pc);
 	/* May change the context, and returns false if its exception level may not be traced. */
 	bool (*permits)(struct cs_source *source);
@@ -62,6 +64,9 @@ struct cs_source {
 	struct cs_source_options options;
 	ARMCPU *cpu;
 
+	/* Plain A64 instructions after @step, which only move this on. The CPU alone uses it. */
+	uint64_t run_end; /* or 0 if the next instruction needs a look */
+
 	/*
 	 * Guards the registers and all below. The CPU takes only this for each
 	 * instruction. Everything else takes QEMU's big lock first.
@@ -71,7 +76,7 @@ struct cs_source {
 	bool lost_power; /* since software last asked */
 	bool enabled;
 	bool permitted;
-	bool level_ignored;
+	bool level_ignored, runs_ignored;
 	bool active; /* the last step was traced */
 	bool in_block; /* it was neither a waypoint nor an exception */
 	struct cs_step step;
@@ -124,6 +129,8 @@ void cs_source__restart(struct cs_source *source);
 void cs_source__begin(struct cs_source *source);
 void cs_source__instruction(struct cs_source *source, uint64_t address, unsigned int size,
 			    unsigned int flags);
+/* Plain instructions have followed the last one, up to @end. */
+void cs_source__run(struct cs_source *source, uint64_t end);
 void cs_source__exception(struct cs_source *source, uint64_t return_address, int exception);
 /* Puts all that the encoder holds back into the FIFO. */
 void cs_source__settle(struct cs_source *source);

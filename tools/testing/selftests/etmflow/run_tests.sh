@@ -41,6 +41,19 @@ suite_fault()
 	fi
 }
 
+# Names every failed test, and then gives what each printed, so that a log that is cut still tells.
+show_failures()
+{
+	grep -a '^not ok ' "$1" | head -n 20
+	awk '/^(ok |TAP version )/ { count = 0; next }
+	     /^(#  RUN |# +OK |1\.\.)/ { next }
+	     !/^not ok / { lines[++count] = $0; next }
+	     count { print "-- " $0 }
+	     { for (i = 1; i <= count; i++)
+		if (i <= 10 || i > count - 20) print lines[i]; else if (i == 11) print "[...]"
+	       count = 0 }' "$1" | head -n 80
+}
+
 run_suite()
 {
 	local suite=$1 name log command status passed failed skipped fault verdict=ok
@@ -74,7 +87,7 @@ run_suite()
 		if [[ ${V:-} == 1 ]]; then
 			cat "$log"
 		elif ((failed)); then
-			grep -avE '^(ok |#  RUN |# +OK )' "$log" | tail -n 80
+			show_failures "$log"
 		else
 			grep -ao '# SKIP.*' "$log" | sort -u
 		fi | sed 's/^/     /'
@@ -90,10 +103,12 @@ ulimit -c 0
 rm -rf "$results"
 mkdir -p "$results"
 export results
-export -f suite_name suite_fault run_suite
+export -f suite_name suite_fault show_failures run_suite
 # shellcheck disable=SC2016 # $1 is for the inner shell
 printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'run_suite "$1"' run_suite || exit
 
+# Once more at the very end, which a cut log keeps.
+(cd "$results" && grep -aH '^not ok ' ./*.tap | sed 's|^\./||; s/\.tap:/: /' | head -n 20)
 awk '{ passed += $1; failed += $2; skipped += $3 }
      END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }' \
 	"$results/counts"

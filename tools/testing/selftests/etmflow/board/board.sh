@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 #
 # For the suites that record on an emulated board. One boot makes many recordings; the tests then
-# decode them on the host, which is far quicker. ETMF_KEEP names a folder in which to keep them.
+# decode them on the host, which is far quicker. ETMF_KEEP names a folder in which to keep them,
+# and ETMF_SEED gives the boots other addresses and timing.
 
 # shellcheck source=tools/testing/selftests/etmflow/tap.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
@@ -18,8 +19,8 @@ boot()
 		echo ". ./guest.sh"
 		cat
 		echo save_build_ids
-	} | tools/testing/coresight/run-board --board "$board" --no-build --repeatable --truth \
-		--model etb-size=256K --out "$results" \
+	} | tools/testing/coresight/run-board --board "$board" --no-build --truth \
+		--seed "${ETMF_SEED:-0}" --model etb-size=256K --out "$results" \
 		--copy "$(dirname "${BASH_SOURCE[0]}")/guest.sh" "${@:2}" - > "$suite_tmp/boot.log" 2>&1
 	boot_status=$?
 	awk -v folder="$results" '$1 == "part" { file = folder "/" $2 ".truth"; printf "" > file }
