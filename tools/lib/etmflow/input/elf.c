@@ -198,3 +198,14 @@ bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address
 	}
 	return false;
 }
+
+bool etmf_elf__address_of(const struct etmf_elf *elf, u64 offset, u64 *address)
+{
+	etmf_array__for_each(segment, &elf->segments) {
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}

@@ -36,6 +36,8 @@ bool etmf_elf__is_m_profile(const struct etmf_elf *elf);
 size_t etmf_elf__build_id(const struct etmf_elf *elf, const u8 **id);
 /* Returns the segment that holds @address, or NULL. */
 const struct etmf_elf_extent *etmf_elf__segment_at(const struct etmf_elf *elf, u64 address);
+/* Gives the link-time address of an offset in the file. Returns false if no segment holds it. */
+bool etmf_elf__address_of(const struct etmf_elf *elf, u64 offset, u64 *address);
 
 /* These return false if there is nothing of that name. */
 bool etmf_elf__section(const struct etmf_elf *elf, const char *name,

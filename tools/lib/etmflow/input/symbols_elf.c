@@ -3,13 +3,9 @@
 #include <errno.h>
 #include <gelf.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "core/util.h"
 #include "input/symbols_table.h"
-
-#define MAX_BUILD_ID_BYTES 64
 
 /* A symbol table with its strings. */
 struct symbol_section {
@@ -17,19 +13,6 @@ struct symbol_section {
 	Elf_Data *symbols;
 	Elf_Data *strings;
 };
-
-void etmf_symbol_file__close(struct etmf_symbol_file *file)
-{
-	etmf_elf__close(&file->elf);
-	etmf_file__unmap(&file->file);
-	*file = (struct etmf_symbol_file){};
-}
-
-static int open_file(struct etmf_symbol_file *file, const char *path)
-{
-	return etmf_file__map(&file->file, path) ?:
-		       etmf_elf__open(&file->elf, file->file.data, file->file.size);
-}
 
 static bool find_symbol_section(const struct etmf_elf *elf, u32 type, struct symbol_section *found)
 {
@@ -167,52 +150,23 @@ static int add_plt(struct etmf_symbol_table *table, const struct symbol_section 
 	return err;
 }
 
-static bool open_debug_file(struct etmf_symbol_table *table, const char *path, const u8 *id,
-			    size_t id_size, struct symbol_section *section)
-{
-	const u8 *debug_id;
-
-	if (!open_file(&table->debug, path) &&
-	    etmf_elf__build_id(&table->debug.elf, &debug_id) == id_size &&
-	    !memcmp(id, debug_id, id_size) &&
-	    find_symbol_section(&table->debug.elf, SHT_SYMTAB, section))
-		return true;
-	etmf_symbol_file__close(&table->debug);
-	return false;
-}
-
-/* The build id vouches for a debug file, so the host's own will do as well as the target's. */
 static bool find_debug_symbols(struct etmf_symbol_table *table, const char *symfs,
 			       struct symbol_section *section)
 {
-	const char *const places[][3] = {
-		{ symfs, "/usr/lib/debug", ".debug" },
-		{ "", "/usr/lib/debug", ".debug" },
-		{ getenv("HOME"), "/.debug", "/debug" },
-	};
-	char hex[2 * MAX_BUILD_ID_BYTES + 1], path[PATH_MAX];
-	const u8 *id;
-	size_t id_size = etmf_elf__build_id(&table->program.elf, &id);
+	struct etmf_debug_search search = { .program = &table->program.elf,
+					    .program_path = table->path,
+					    .symfs = symfs,
+					    .section = ".symtab" };
 
-	if (!id_size || id_size > MAX_BUILD_ID_BYTES)
-		return false;
-	for (size_t i = 0; i < id_size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", id[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (places[i][0] &&
-		    snprintf(path, sizeof(path), "%s%s/.build-id/%.2s/%s%s", places[i][0],
-			     places[i][1], hex, hex + 2, places[i][2]) < PATH_MAX &&
-		    open_debug_file(table, path, id, id_size, section))
-			return true;
-	return snprintf(path, sizeof(path), "%s.debug", table->path) < PATH_MAX &&
-	       open_debug_file(table, path, id, id_size, section);
+	return etmf_debug_search__open(&search, &table->debug) &&
+	       find_symbol_section(&table->debug.elf, SHT_SYMTAB, section);
 }
 
 int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *symfs)
 {
 	const struct etmf_elf *elf = &table->program.elf;
 	struct symbol_section full, dynamic;
-	int err = open_file(&table->program, table->path);
+	int err = etmf_symbol_file__open(&table->program, table->path);
 	bool has_dynamic;
 
 	if (err)

@@ -4,8 +4,7 @@
 #define ETMF_INPUT_SYMBOLS_TABLE_H
 
 #include "core/array.h"
-#include "input/elf.h"
-#include "input/file.h"
+#include "input/symbols_file.h"
 
 struct etmf_symbol {
 	u64 start; /* an offset in the ELF file; an address in kallsyms */
@@ -14,11 +13,6 @@ struct etmf_symbol {
 	u32 outer; /* 1 + the index of the symbol inside which it starts, or 0 */
 	u8 binding; /* STB_* */
 	bool is_plt;
-};
-
-struct etmf_symbol_file {
-	struct etmf_file file;
-	struct etmf_elf elf;
 };
 
 struct etmf_symbol_table {
@@ -32,7 +26,5 @@ struct etmf_symbol_table {
 /* These return 0 or -errno, with no message. */
 int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *symfs);
 int etmf_symbol_table__read_kallsyms(struct etmf_symbol_table *table);
-
-void etmf_symbol_file__close(struct etmf_symbol_file *file);
 
 #endif /* ETMF_INPUT_SYMBOLS_TABLE_H */

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* An ELF file that is read for its names, and the search for its separate debug file. */
+#ifndef ETMF_INPUT_SYMBOLS_FILE_H
+#define ETMF_INPUT_SYMBOLS_FILE_H
+
+#include <limits.h>
+
+#include "input/elf.h"
+#include "input/file.h"
+
+/* A zeroed one may be closed, and so must one that failed to open. */
+struct etmf_symbol_file {
+	struct etmf_file file;
+	struct etmf_elf elf;
+};
+
+/* Returns 0 or -errno, with no message. */
+int etmf_symbol_file__open(struct etmf_symbol_file *file, const char *path);
+void etmf_symbol_file__close(struct etmf_symbol_file *file);
+
+struct etmf_debug_search {
+	const struct etmf_elf *program;
+	const char *program_path;
+	const char *symfs; /* may be NULL */
+	const char *section; /* that the debug file must have */
+	char path[PATH_MAX]; /* of the one that was found */
+};
+
+/* Looks by build id, then by .gnu_debuglink. Opens only a file that belongs to the program. */
+bool etmf_debug_search__open(struct etmf_debug_search *search, struct etmf_symbol_file *debug);
+
+#endif /* ETMF_INPUT_SYMBOLS_FILE_H */

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The DWARF of one binary, in it or in its debug file. A unit is read when it is first needed. */
+#ifndef ETMFLOW_DWARF_DEBUGINFO_H
+#define ETMFLOW_DWARF_DEBUGINFO_H
+
+#include "input/elf.h"
+#include "source.h"
+
+struct debuginfo;
+
+/* @program is the file at @path; @symfs may be NULL. Returns NULL if it has no line tables. */
+struct debuginfo *debuginfo__open(const struct etmf_elf *program, const char *path,
+				  const char *symfs);
+void debuginfo__close(struct debuginfo *info);
+
+/*
+ * Returns the place that the code at a link-time address comes from, or NULL. The same answer
+ * holds up to *@end, which is past @address unless both are UINT64_MAX.
+ */
+const struct source_place *debuginfo__find(struct debuginfo *info, u64 address, u64 *end);
+
+#endif /* ETMFLOW_DWARF_DEBUGINFO_H */

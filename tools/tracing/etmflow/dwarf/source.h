@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Places in the source, as DWARF gives them. Names are raw: neutralise them before printing. */
+#ifndef ETMFLOW_DWARF_SOURCE_H
+#define ETMFLOW_DWARF_SOURCE_H
+
+#include "core/types.h"
+
+/* One copy of a function: the one that can be called, or one that was inlined. */
+struct source_function {
+	const char *name; /* mangled, if DWARF has that; never NULL */
+	const char *file; /* where it is defined; NULL if unknown */
+	u32 line;
+	bool is_inlined;
+	u64 entry; /* its link-time address, unless it is inlined */
+};
+
+struct source_place {
+	const char *file; /* NULL if unknown. Within a binary, equal paths are equal pointers */
+	u32 line; /* 0 if the compiler gave none */
+	u32 discriminator;
+	const struct source_function *function; /* the innermost; NULL if unknown */
+	const struct source_place *caller; /* the call that it was inlined for, or NULL */
+};
+
+/* Code that comes from one place, by its link-time addresses. */
+struct source_span {
+	u64 start;
+	u64 end;
+	struct source_place place;
+};
+
+#endif /* ETMFLOW_DWARF_SOURCE_H */
