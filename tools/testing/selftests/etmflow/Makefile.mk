@@ -5,8 +5,9 @@
 .PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
 .PHONY: check-consumers check-threads
 
-CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils gcc-aarch64-linux-gnu \
-	libc6-dev-arm64-cross libopencsd-bin linux-perf linux-source-6.12 xz-utils
+CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils g++-aarch64-linux-gnu \
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross libopencsd-bin linux-perf linux-source-6.12 \
+	qemu-user xz-utils
 
 TEST_CPPFLAGS = -I$(TESTING) -isystem $(O)/linux/tools/testing/selftests
 TEST_LIBRARIES := $(O)/lib/libtracegen.a $(O)/lib/libetmflow.a
