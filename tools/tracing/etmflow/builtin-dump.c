@@ -65,6 +65,7 @@ int cmd_dump(int argc, char **argv)
 		.usage.examples =
 			"  etmflow dump -i perf.data | less\n"
 			"  etmflow dump -i etf0.bin --protocol etm4 --reg TRCIDR2=0x488\n",
+		.usage.no_filters = true,
 		.run = run_dump,
 	};
 

@@ -3,6 +3,7 @@
 #include "builtin.h"
 #include "job.h"
 #include "run-cache.h"
+#include "synth/excerpt.h"
 
 struct ranges {
 	struct output *output;
@@ -10,20 +11,33 @@ struct ranges {
 	struct text lead;
 };
 
-static void render_range(void *context, struct text *text, const struct etmf_tables *tables,
+static void render_range(void *filter, struct text *text, const struct etmf_tables *tables,
 			 u32 step)
 {
 	const struct etmf_block *block = etmf_step__block(tables, step);
 
-	(void)context;
-	if (!block->instructions)
-		return;
-	text__hex(text, block->start, 0);
-	text__add(text, " ");
-	text__hex(text, block->start + block->size, 0);
-	text__add(text, " ");
-	text__decimal(text, block->instructions, 0);
-	text__add(text, "\n");
+	code_filter__for_each_part(filter, tables, block, first, end) {
+		struct etmf_block range = etmf_block__part(tables, block, first, end);
+
+		text__hex(text, range.start, 0);
+		text__add(text, " ");
+		text__hex(text, range.start + range.size, 0);
+		text__add(text, " ");
+		text__decimal(text, range.instructions, 0);
+		text__add(text, "\n");
+	}
+}
+
+static u32 count_ranges(void *filter, const struct etmf_tables *tables, u32 step,
+			enum etmf_step_part part)
+{
+	u32 count = 0;
+
+	if (part == ETMF_PART_BODY)
+		code_filter__for_each_part(filter, tables, etmf_step__block(tables, step), first,
+					   end)
+			count++;
+	return count;
 }
 
 static int print_slice(void *consumer, const struct etmf_slice *slice)
@@ -43,12 +57,18 @@ static int print_slice(void *consumer, const struct etmf_slice *slice)
 
 static int run_ranges(struct job *job, void *settings)
 {
-	struct ranges ranges = { .output = &job->output, .cache.render = render_range };
+	struct etmf_selection *selection = &job->options.filters.selection;
+	struct ranges ranges = {
+		.output = &job->output,
+		.cache = { .render = render_range, .context = job->code_filter },
+	};
 	bool by_time = job->session->kind == ETMF_INPUT_PERF_DATA;
-	int err = job__decode(job, by_time ? ETMF_ORDER_TIME : ETMF_ORDER_SOURCE, print_slice,
-			      &ranges);
+	int err;
 
 	(void)settings;
+	selection->weigh = count_ranges;
+	selection->weigh_context = job->code_filter;
+	err = job__decode(job, by_time ? ETMF_ORDER_TIME : ETMF_ORDER_SOURCE, print_slice, &ranges);
 	run_cache__release(&ranges.cache);
 	text__release(&ranges.lead);
 	return job__conclude(job, err);

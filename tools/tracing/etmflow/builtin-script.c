@@ -29,6 +29,30 @@ static int print_sample(void *context, const struct etmf_sample *sample)
 	return 0;
 }
 
+static bool shows_branch(const struct script *script, const struct etmf_tables *tables,
+			 const struct etmf_branch *branch)
+{
+	const struct job *job = script->job;
+
+	return branch->flags & etmf_sampler__branch_filter(&job->options.itrace) &&
+	       code_filter__wants(job->code_filter, &tables->regions.at[branch->from_region],
+				  branch->from);
+}
+
+static u32 count_branch(void *script, const struct etmf_tables *tables, u32 step,
+			enum etmf_step_part part)
+{
+	struct etmf_branch branch;
+
+	if (part == ETMF_PART_BEGIN)
+		etmf_branch__begin(tables, step, &branch);
+	else if (part == ETMF_PART_END)
+		etmf_branch__end(tables, step, &branch);
+	else if (!etmf_branch__of_step(tables, step, &branch))
+		return 0;
+	return shows_branch(script, tables, &branch);
+}
+
 static void render_branch(void *context, struct text *text, const struct etmf_tables *tables,
 			  u32 step)
 {
@@ -37,7 +61,7 @@ static void render_branch(void *context, struct text *text, const struct etmf_ta
 	struct script *script = context;
 
 	if (!etmf_branch__of_step(tables, step, &sample.at) ||
-	    !(sample.at.flags & etmf_sampler__branch_filter(&script->job->options.itrace)))
+	    !shows_branch(script, tables, &sample.at))
 		return;
 	script->job->outcome.any_samples = true;
 	liner__add_body(&script->liner, &sample, text);
@@ -186,6 +210,10 @@ static int run_script(struct job *job, void *settings)
 	script.cache.context = &script;
 	script.sampler = job__new_sampler(job, print_sample, &script);
 	script.copies_runs = itrace__is_only_branches(&job->options.itrace) && !job->needs_cycles;
+	if (itrace__is_only_branches(&job->options.itrace)) {
+		job->options.filters.selection.weigh = count_branch;
+		job->options.filters.selection.weigh_context = &script;
+	}
 
 	err = job__decode(job, ETMF_ORDER_TIME, print_slice, &script);
 	output__flush(&job->output);

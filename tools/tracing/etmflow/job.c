@@ -2,6 +2,7 @@
 #include "job.h"
 #include "builtin.h"
 #include "console.h"
+#include "synth/excerpt.h"
 #include "synth/sampler.h"
 
 static int set_up_session(struct job *job)
@@ -24,12 +25,16 @@ bool job__open(struct job *job, const char *input)
 {
 	job->options.input = input;
 	job->outcome = (struct etmf_outcome){};
+	job->any_selected = job->any_time = false;
 	job->options.session.message = say_for_library;
 	job->options.session.message_context = &job->warnings;
 	job->session = etmf_session__open(job->options.input, &job->options.session);
 	if (!job->session)
 		return false;
 	job->capture = &job->session->capture;
+	code_filter__free(job->code_filter);
+	job->code_filter =
+		filters__choose_code(&job->options.filters) ? code_filter__new(job) : NULL;
 	return !set_up_session(job) && !etmf_session__load(job->session);
 }
 
@@ -53,6 +58,7 @@ int builtin__main(const struct builtin *builtin, void *settings, int argc, char 
 
 	progress__erase();
 	output__close(&job.output);
+	code_filter__free(job.code_filter);
 	if (job.session)
 		etmf_session__close(job.session);
 	options__release(&job.options);
@@ -67,7 +73,7 @@ static void show_progress(const struct etmf_capture *capture)
 		       100 * (double)capture->account.read_bytes / size, size / 1e6);
 }
 
-int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
+static int decode_all(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
 {
 	const struct etmf_decode_opts opts = {
 		.order = order,
@@ -85,6 +91,7 @@ int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void
 			break;
 		if (!job->outcome.any_instructions)
 			job->outcome.any_instructions = etmf_slice__has_instructions(&slice);
+		job->any_time |= slice.time_kind != ETMF_TIME_UNKNOWN;
 		err = consume(consumer, &slice);
 		if (progress__is_due())
 			show_progress(job->capture);
@@ -92,20 +99,133 @@ int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void
 	return err;
 }
 
-static int feed_counter(void *counter, const struct etmf_slice *slice)
+struct extent {
+	u64 first_time, last_time;
+	u64 instructions;
+	bool timed; /* by the trace itself, and not just by when it was collected */
+};
+
+static int measure_slice(void *context, const struct etmf_slice *slice)
 {
-	return etmf_counter__feed(counter, slice);
+	struct extent *extent = context;
+
+	extent->instructions += etmf_slice__count(slice, slice->nr_words);
+	if (slice->time_kind == ETMF_TIME_UNKNOWN || !slice->nr_words)
+		return 0;
+	extent->timed |=
+		slice->time_kind == ETMF_TIME_MEASURED || slice->start_time != slice->end_time;
+	extent->first_time = min_u64(extent->first_time, slice->start_time);
+	extent->last_time = max_u64(extent->last_time, slice->end_time);
+	return 0;
+}
+
+/* A share of the trace needs its whole extent: in time if it has any, or else in instructions. */
+static int place_shares(struct job *job, enum etmf_order order)
+{
+	struct filters *filters = &job->options.filters;
+	struct etmf_capture *capture = job->capture;
+	struct extent extent = { .first_time = ETMF_NEVER };
+	int err = decode_all(job, order, measure_slice, &extent);
+
+	etmf_capture__stop(capture);
+	etmf_losses__release(&capture->account.losses);
+	capture->account = (struct etmf_account){};
+
+	filters->selection.times_are_positions =
+		!extent.timed || extent.first_time == extent.last_time;
+	if (filters->selection.times_are_positions)
+		filters__place_shares(filters, 1, extent.instructions);
+	else
+		filters__place_shares(filters, extent.first_time,
+				      extent.last_time - extent.first_time);
+	return err;
+}
+
+struct delivery {
+	struct job *job;
+	consume_fn consume;
+	void *consumer;
+};
+
+static int deliver_selected(void *context, const struct etmf_slice *slice)
+{
+	struct delivery *delivery = context;
+
+	if (!delivery->job->any_selected && !slice->left_out)
+		delivery->job->any_selected = etmf_slice__has_instructions(slice) ||
+					      slice->first_step || slice->last_step;
+	return delivery->consume(delivery->consumer, slice);
+}
+
+static int feed_selector(void *selector, const struct etmf_slice *slice)
+{
+	return etmf_selector__feed(selector, slice);
+}
+
+int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
+{
+	const struct filters *filters = &job->options.filters;
+	const struct etmf_selection *selection = &filters->selection;
+	struct delivery delivery = { job, consume, consumer };
+	struct etmf_selector *selector;
+	int err;
+
+	if (!filters__any(filters))
+		return decode_all(job, order, consume, consumer);
+	if (order == ETMF_ORDER_ANY &&
+	    (selection->times.nr || filters->shares.nr || selection->last))
+		order = ETMF_ORDER_TIME;
+	err = filters->shares.nr ? place_shares(job, order) : 0;
+	selector = must_have(etmf_selector__new(selection, deliver_selected, &delivery));
+	err = err ?: decode_all(job, order, feed_selector, selector);
+	err = err ?: etmf_selector__finish(selector);
+	etmf_selector__free(selector);
+	return err;
+}
+
+struct counting {
+	struct etmf_counter *counter;
+	const struct etmf_tables *tables;
+};
+
+static int feed_counter(void *context, const struct etmf_slice *slice)
+{
+	struct counting *counting = context;
+	int err = slice->tables == counting->tables ? 0 : etmf_counter__flush(counting->counter);
+
+	counting->tables = slice->tables;
+	return err ?: etmf_counter__feed(counting->counter, slice);
 }
 
 int job__count(struct job *job, etmf_tally_fn tally, void *context)
 {
-	struct etmf_counter *counter = must_have(etmf_counter__new(tally, context));
-	int err = job__decode(job, ETMF_ORDER_ANY, feed_counter, counter);
+	struct filtered_tally filtered = { job->code_filter, tally, context };
+	struct counting counting = {
+		.counter = must_have(job->code_filter ?
+					     etmf_counter__new(code_filter__tally, &filtered) :
+					     etmf_counter__new(tally, context)),
+	};
+	int err = job__decode(job, ETMF_ORDER_ANY, feed_counter, &counting);
 
 	if (!err)
-		err = etmf_counter__flush(counter);
-	etmf_counter__free(counter);
+		err = etmf_counter__flush(counting.counter);
+	etmf_counter__free(counting.counter);
 	return err;
+}
+
+/* Returns true if it said that the filters left nothing. */
+static bool explain_filters(const struct job *job)
+{
+	const struct filters *filters = &job->options.filters;
+
+	if (!filters__any(filters) ||
+	    (job->any_selected && (!job->code_filter || code_filter__matched(job->code_filter))))
+		return false;
+	if (filters->selection.times.nr && !filters->shares.nr && !job->any_time)
+		say("the trace has no timestamps: give --time a share of its instructions, such as 99%%-100%%");
+	else
+		say("nothing that was decoded passes the filters: `etmflow report --sort comm,tid,cpu,dso,sym` lists what ran");
+	return true;
 }
 
 int job__conclude(struct job *job, int err)
@@ -113,6 +233,11 @@ int job__conclude(struct job *job, int err)
 	output__flush(&job->output);
 	if (err) {
 		say("%s: cannot decode: %s", job->options.input, strerror(-err));
+		return STATUS_FAILED;
+	}
+	if (job->outcome.any_instructions && explain_filters(job)) {
+		job->outcome.itrace = NULL;
+		etmf_capture__summarise(job->capture, &job->outcome);
 		return STATUS_FAILED;
 	}
 	if (etmf_capture__summarise(job->capture, &job->outcome) == ETMF_VERDICT_NOTHING)

@@ -4,6 +4,7 @@
 #define ETMFLOW_JOB_H
 
 #include "auxtrace/summary.h"
+#include "code-filter.h"
 #include "input/session.h"
 #include "options.h"
 #include "output.h"
@@ -17,6 +18,9 @@ struct job {
 	struct etmf_outcome outcome;
 	unsigned int warnings;
 	bool needs_cycles;
+	struct code_filter *code_filter; /* NULL if all code is wanted */
+	bool any_selected; /* some instruction got past the selection */
+	bool any_time;
 };
 
 struct builtin {
@@ -36,7 +40,10 @@ bool job__open(struct job *job, const char *input);
 
 typedef int (*consume_fn)(void *consumer, const struct etmf_slice *slice);
 
-/* Gives every slice to @consume. Returns 0 or -errno, with no message. */
+/*
+ * Gives every slice to @consume, as far as the filters select it, but see code-filter.h.
+ * Returns 0 or -errno, with no message.
+ */
 int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer);
 
 /* Decodes the quickest way, for exact counts in no order. Likewise. */

@@ -64,6 +64,12 @@ const char *names__binary(struct names *names, const struct etmf_region *region)
 		       remember(names, image, NAME_BINARY, image->name, "");
 }
 
+char *names__demangle(const char *name)
+{
+	/* Without the parameters, as perf prints it. This covers C++ and Rust. */
+	return cplus_demangle(name, DMGL_AUTO);
+}
+
 static const char *function_name(struct names *names, const struct etmf_function *function)
 {
 	enum name_kind kind = function->is_plt ? NAME_PLT_STUB : NAME_FUNCTION;
@@ -72,8 +78,7 @@ static const char *function_name(struct names *names, const struct etmf_function
 
 	if (name)
 		return name;
-	/* Without the parameters, as perf prints it. This covers C++ and Rust. */
-	demangled = names->demangle ? cplus_demangle(function->name, DMGL_AUTO) : NULL;
+	demangled = names->demangle ? names__demangle(function->name) : NULL;
 	name = remember(names, function->name, kind, demangled ?: function->name,
 			function->is_plt ? "@plt" : "");
 	free(demangled);

@@ -31,6 +31,8 @@ void names__release(struct names *names);
 const char *names__binary(struct names *names, const struct etmf_region *region);
 void names__locate(struct names *names, const struct etmf_region *region, u64 address,
 		   struct location *location);
+/* Returns a string to free, or NULL if @name is not mangled. */
+char *names__demangle(const char *name);
 /* As in perf, a thread with no name is called ":TID". */
 const char *names__comm(struct names *names, const struct etmf_task *task);
 

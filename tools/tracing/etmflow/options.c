@@ -10,7 +10,7 @@
 #include "options.h"
 #include "output.h"
 
-#define MAX_OPTIONS 48
+#define MAX_OPTIONS 64
 #define MAX_THREADS 1024
 #define MAX_TRACE_ID 0x6f
 #define HELP_COLUMN 28
@@ -365,6 +365,7 @@ bool options__parse(struct options *options, const struct usage *usage, void *se
 	*options = (struct options){ .input = "perf.data", .session.sz = sizeof(options->session) };
 	add_options(&parser, usage->itrace_help ? itrace_option : NULL, options);
 	add_options(&parser, usage->options, settings);
+	add_options(&parser, usage->no_filters ? NULL : filter_options, &options->filters);
 	add_options(&parser, common_options, options);
 	if (parse_or_help(&parser, argc, argv, status))
 		return true;
@@ -378,4 +379,5 @@ void options__release(struct options *options)
 		free(image->path);
 	free(options->images.at);
 	free(options->inputs.at);
+	filters__release(&options->filters);
 }

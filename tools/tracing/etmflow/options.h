@@ -3,6 +3,7 @@
 #ifndef ETMFLOW_OPTIONS_H
 #define ETMFLOW_OPTIONS_H
 
+#include "filters.h"
 #include "input/input.h"
 #include "synth/itrace.h"
 
@@ -15,6 +16,7 @@ struct options {
 	u32 regs_given; /* a bit for each */
 	bool strict;
 	struct etmf_itrace itrace;
+	struct filters filters;
 };
 
 /* It either calls parse(), which says what is wrong before it returns false, or sets a flag. */
@@ -27,11 +29,15 @@ struct option_spec {
 	size_t flag; /* the offset of a bool in the settings */
 };
 
+/* Their settings are a struct filters. */
+extern const struct option_spec filter_options[];
+
 struct usage {
 	const char *description;
 	const char *examples;
 	const struct option_spec *options; /* ends with an empty one; may be NULL */
 	const char *itrace_help; /* NULL if the command makes no samples */
+	bool no_filters; /* it follows no code */
 	/* For a command that decodes nothing: */
 	const char *operands; /* what follows the options; may be NULL */
 	const char *statuses;

@@ -43,12 +43,25 @@ void run_cache__end(struct run_cache *cache, const struct etmf_slice *slice)
 		forget(cache);
 }
 
+/* Notes the lines that the text has from @start on. */
+static void add_lines(struct run_cache *cache, size_t start, u32 instructions)
+{
+	while (start < cache->text.nr) {
+		const char *line = cache->text.at + start;
+		size_t size = (size_t)((char *)rawmemchr(line, '\n') + 1 - line);
+
+		must_fit(etmf_array__push(&cache->lines,
+					  (struct cached_line){ (u32)size, instructions }));
+		start += size;
+	}
+}
+
 void run_cache__render(struct run_cache *cache, u32 id)
 {
 	struct cached_run *run = &cache->runs.at[id];
 	u32 steps[ETMF_MAX_RUN_STEPS];
 	unsigned int nr_steps = etmf_run__steps(cache->tables, id, steps);
-	struct cached_line line = {};
+	u32 instructions = 0;
 
 	if (cache->text.nr > TEXT_BUDGET)
 		forget(cache);
@@ -60,10 +73,8 @@ void run_cache__render(struct run_cache *cache, u32 id)
 		size_t start = cache->text.nr;
 
 		cache->render(cache->context, &cache->text, cache->tables, steps[i]);
-		line.size = (u32)(cache->text.nr - start);
-		line.instructions += etmf_step__block(cache->tables, steps[i])->instructions;
-		if (line.size)
-			must_fit(etmf_array__push(&cache->lines, line));
+		instructions += etmf_step__block(cache->tables, steps[i])->instructions;
+		add_lines(cache, start, instructions);
 	}
 	run->size = (u32)cache->text.nr - run->text;
 	run->nr_lines = (u16)(cache->lines.nr - run->first_line);

@@ -6,7 +6,7 @@
 #include "output.h"
 #include "synth/slice.h"
 
-/* Adds a step's line to @text, without what leads it, or adds nothing. */
+/* Adds a step's lines to @text, without what leads them. It may have none. */
 typedef void (*render_step_fn)(void *context, struct text *text, const struct etmf_tables *tables,
 			       u32 step);
 

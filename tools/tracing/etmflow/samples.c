@@ -55,6 +55,11 @@ void job__name_event(const struct job *job, enum etmf_sample_type type, struct t
 		text__format(text, ":%s", modifiers);
 }
 
+static bool wants_code(void *filter, const struct etmf_region *region, u64 address)
+{
+	return code_filter__wants(filter, region, address);
+}
+
 struct etmf_sampler *job__new_sampler(struct job *job, etmf_sample_fn deliver, void *context)
 {
 	const struct etmf_clock *clock = &job->capture->clock;
@@ -74,5 +79,7 @@ struct etmf_sampler *job__new_sampler(struct job *job, etmf_sample_fn deliver, v
 		.clock = clock->is_kernel_time ? clock : NULL,
 		.deliver = deliver,
 		.context = context,
+		.wants = job->code_filter ? wants_code : NULL,
+		.wants_context = job->code_filter,
 	}));
 }

@@ -6,6 +6,7 @@
 #include "synth/history.h"
 #include "synth/period.h"
 #include "synth/sampler.h"
+#include "synth/selection.h"
 #include "synth/threads.h"
 
 /* A sample of another event is written by an interrupt handler, which takes branches of its own. */
@@ -27,6 +28,7 @@ struct tail {
 struct stream {
 	const struct etmf_tables *tables;
 	const struct etmf_task *task;
+	const struct etmf_task *next_task; /* as a context mark said, until it runs */
 	s32 cpu;
 	u64 serial; /* of its last slice */
 	struct etmf_period period;
@@ -37,6 +39,7 @@ struct stream {
 	u32 tail_run; /* newer than tail, if not 0 */
 	struct tail tail;
 	u32 transaction_flag;
+	bool left_out;
 	struct etmf_history *history;
 	struct etmf_thread_stack *thread;
 };
@@ -101,6 +104,11 @@ static always_inline int deliver(struct etmf_sampler *sampler, enum etmf_sample_
 		sampler->to_skip--;
 		return 0;
 	}
+	if (unlikely(sampler->opts.wants) &&
+	    !sampler->opts.wants(sampler->opts.wants_context,
+				 &sample->slice->tables->regions.at[sample->at.from_region],
+				 sample->at.from))
+		return 0;
 	return sampler->opts.deliver(sampler->opts.context, sample);
 }
 
@@ -369,7 +377,7 @@ static int sample_remainder(struct etmf_sampler *sampler, const struct etmf_slic
 
 static bool is_error(const struct etmf_itrace *itrace, enum etmf_gap_cause cause)
 {
-	return itrace->errors && cause != ETMF_GAP_TRACE_OFF &&
+	return itrace->errors && cause != ETMF_GAP_TRACE_OFF && cause != ETMF_GAP_LEFT_OUT &&
 	       !(cause == ETMF_GAP_OVERFLOW && itrace->hide_overflows) &&
 	       !(cause == ETMF_GAP_TRUNCATED && itrace->hide_lost_data);
 }
@@ -384,6 +392,7 @@ static int end_trace(struct etmf_sampler *sampler, const struct etmf_slice *slic
 		err = deliver_branch(sampler);
 	}
 	sampler->stream->transaction_flag = 0;
+	sampler->stream->left_out |= slice->mark.cause == ETMF_GAP_LEFT_OUT;
 	etmf_thread_stacks__mark(&sampler->stacks, slice);
 	if (err || !is_error(&sampler->opts.itrace, slice->mark.cause))
 		return err;
@@ -425,6 +434,9 @@ static int follow_mark(struct etmf_sampler *sampler, const struct etmf_slice *sl
 	switch (slice->mark.type) {
 	case ETMF_MARK_GAP:
 		return end_trace(sampler, slice);
+	case ETMF_MARK_CONTEXT:
+		stream->next_task = slice->mark.task;
+		return 0;
 	case ETMF_MARK_TRANSACTION:
 		return mark_transaction(sampler, (enum etmf_transaction)slice->mark.value);
 	case ETMF_MARK_CYCLES:
@@ -474,6 +486,12 @@ static int enter_stream(struct etmf_sampler *sampler, const struct etmf_slice *s
 	if (!slice->nr_words && !slice->first_step)
 		return 0;
 
+	/* No branch stack reaches across what a selector has left out. */
+	if (stream->history &&
+	    (stream->left_out || (stream->next_task && stream->next_task != slice->task)))
+		etmf_history__clear(stream->history);
+	stream->left_out = false;
+	stream->next_task = NULL;
 	stream->task = slice->task;
 	stream->cpu = slice->cpu;
 	stream->serial = ++sampler->serial;

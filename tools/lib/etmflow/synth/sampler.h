@@ -50,6 +50,9 @@ struct etmf_sampler_opts {
 	bool depth;
 	etmf_sample_fn deliver;
 	void *context;
+	/* May be NULL. It chooses samples, but not errors, by their own address. */
+	bool (*wants)(void *context, const struct etmf_region *region, u64 address);
+	void *wants_context;
 };
 
 struct etmf_sampler;

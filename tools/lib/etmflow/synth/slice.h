@@ -16,6 +16,7 @@ struct etmf_slice {
 	s32 cpu; /* -1 if unknown */
 	u8 trace_id;
 	u8 el;
+	bool left_out; /* of a selection that keeps the rest: follow it, but do not show it */
 
 	/* The first step, if it is the first of the stream or since a gap; else 0. */
 	u32 first_step;
