@@ -3,8 +3,6 @@
 #ifndef ETMFLOW_BUILTIN_H
 #define ETMFLOW_BUILTIN_H
 
-#define ETMFLOW_VERSION "0.1.0"
-
 enum status {
 	STATUS_DECODED = 0,
 	STATUS_FAILED = 1,

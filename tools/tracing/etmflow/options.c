@@ -262,7 +262,7 @@ int print_version(void)
 {
 	struct output output = {};
 
-	text__add(&output.text, "etmflow " ETMFLOW_VERSION "\n");
+	text__add(&output.text, "etmflow " ETMF_VERSION "\n");
 	output__close(&output);
 	return STATUS_DECODED;
 }

@@ -285,3 +285,8 @@ int etmf_session__stats(const struct etmf_session *session, struct etmf_stats *s
 	memcpy(stats, &all, min_u64(all.sz, sizeof(all)));
 	return 0;
 }
+
+const char *etmf_version(void)
+{
+	return ETMF_VERSION;
+}

@@ -245,7 +245,7 @@ static void save_descriptions(struct writer *writer, const struct session *sessi
 		text__format(&text, "cpu%d=%s\n", unit->device->cpu, unit->device->name);
 	save_text(writer, "trace.ini", &text);
 
-	text__add(&text, "[snapshot]\nversion=1.0\ndescription=etmflow " ETMFLOW_VERSION
+	text__add(&text, "[snapshot]\nversion=1.0\ndescription=etmflow " ETMF_VERSION
 			 "\n\n[device_list]\n");
 	save_devices(writer, session, &text);
 	text__add(&text, "\n[trace]\nmetadata=trace.ini\n");
