@@ -5,7 +5,6 @@
 O ?= build
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
-prefix ?= /usr/local
 
 LIB := tools/lib/etmflow
 COMMAND := tools/tracing/etmflow
@@ -32,6 +31,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 install_packages = $(Q)scripts/packages install $(1)
 
 include scripts/build.mk
+include scripts/install.mk
 include tools/perf/Makefile.mk
 include $(SELFTESTS)/Makefile.mk
 include $(TESTING)/bench/Makefile.mk
@@ -48,7 +48,6 @@ demo:
 define HELP
 Building
   all               the library and $(O)/bin/etmflow (the default)
-  install           copy them and the header under $$DESTDIR$(prefix)
 * perf              $(O)/bin/perf, with etmflow as its cs-etm decoder; LINUX=DIR for your tree
 * static-arm64      the command for a target with no libraries, as $(O)/arm64/static/etmflow
 * static-armhf      the same for 32-bit Arm
@@ -58,6 +57,12 @@ Building
 * htmldocs          the manual, in $(O)/html
   clean             remove $(O); the build cache stays
 
+Installing, under $$DESTDIR$(prefix)
+  install           the command, the library, its header, manual pages and bash completion
+* install-perf      our perf, as etmflow-perf beside the system's
+  uninstall         remove both
+* deb               Debian packages, in $(O)/deb
+
 Testing
 * check             the library, command and perf suites; SUITES=lib/frames for some
 * check-sanitize    the library and command suites under ASan and UBSan
@@ -66,6 +71,7 @@ Testing
 * check-armhf       the same for 32-bit Arm
 * check-opencsd     the library and command suites against OpenCSD 1.5.5
 * check-consumers   give the exports to genhtml, LLVM, AutoFDO, BOLT and their like
+* check-install     install from a clone and from the packages; compare the ABI with its record
 * check-board       record on the emulated boards, and compare with what really ran
 * check-perf-large  our perf against the unpatched one, on the benchmark's traces
 * check-fuzz        replay what the fuzzers have found
@@ -76,7 +82,7 @@ Testing
 
 * installs the Debian packages that it lacks, through sudo unless run by root.
 
-Variables: O=DIR, V=1, CC, CFLAGS, LDFLAGS, WERROR= (warnings stay warnings),
+Variables: O=DIR, V=1, prefix, DESTDIR, CC, CFLAGS, LDFLAGS, WERROR= (warnings stay warnings),
 STATIC=0 (link the command with shared libraries), ETMF_CACHE=DIR
 endef
 

@@ -2,7 +2,7 @@
 #
 # The library and the command.
 
-.PHONY: install name-lacking-packages
+.PHONY: name-lacking-packages
 
 LIBRARY_PACKAGES := libcapstone-dev libdw-dev libelf-dev libiberty-dev libinih-dev libjansson-dev \
 	libopencsd-dev libtraceevent-dev libzstd-dev zlib1g-dev
@@ -71,12 +71,6 @@ $(O)/bin/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
 # For a target with no libraries at all.
 $(O)/static/etmflow: $(COMMAND_OBJECTS) $(O)/lib/libetmflow.a
 	$(call link,-static $(STATIC_LIBS:%-Bdynamic=))
-
-install: all
-	install -D -t $(DESTDIR)$(prefix)/bin $(O)/bin/etmflow
-	install -D -t $(DESTDIR)$(prefix)/include -m 644 $(LIB)/include/etmflow.h
-	install -D -t $(DESTDIR)$(prefix)/lib -m 644 $(O)/lib/libetmflow.a $(O)/lib/$(SONAME)
-	ln -sf $(SONAME) $(DESTDIR)$(prefix)/lib/libetmflow.so
 
 # A link to the parts of Linux in the build cache. It follows Debian's updates.
 $(O)/linux: FORCE

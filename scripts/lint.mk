@@ -11,7 +11,7 @@ LINT_PACKAGES = $(CHECK_PACKAGES) $(PERF_PACKAGES) clang-format clang-tidy perl 
 SOURCE_FOLDERS := $(wildcard .ci Documentation drivers scripts tools)
 find_files = $(sort $(shell find $(SOURCE_FOLDERS) -type f $(1)))
 C_FILES = $(call find_files,-name '*.[ch]')
-SHELL_FILES = $(call find_files,\( -name '*.sh' -o -perm -u+x \))
+SHELL_FILES = $(call find_files,\( -name '*.sh' -o -name '*.bash' -o -perm -u+x \) ! -name rules)
 # QEMU has a style of its own.
 PATCHES = $(filter-out $(TESTING)/qemu/%,$(call find_files,-name '*.patch'))
 
@@ -44,10 +44,10 @@ lint-patches: | $(O)/linux
 
 lint-spdx:
 	$(Q)! grep -L SPDX-License-Identifier: $(C_FILES) $(SHELL_FILES) \
-		$(call find_files,\( -name '*.mk' -o -name '*.rst' \)) | sed 's/$$/: no SPDX line/' | grep .
+		$(call find_files,\( -name '*.awk' -o -name '*.mk' -o -name '*.rst' \)) | sed 's/$$/: no SPDX line/' | grep .
 
 lint-manual:
-	$(Q)$(SPHINX) -E -b dummy $(O)/doctrees
+	$(Q)$(SPHINX) -E -b html $(O)/html
 
 lint-tidy: $(TIDY_SOURCES:%=$(O)/lint/%.ok)
 

@@ -3,11 +3,11 @@
 # The test suites, and the tools that make their input.
 
 .PHONY: tests test-tools run-tests check check-sanitize check-arm64 check-armhf check-opencsd
-.PHONY: check-consumers check-threads
+.PHONY: check-consumers check-install check-threads
 
 CHECK_PACKAGES = $(BUILD_PACKAGES) binutils-arm-linux-gnueabihf bsdutils g++-aarch64-linux-gnu \
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross libopencsd-bin linux-perf linux-source-6.12 \
-	qemu-user xz-utils
+	bash-completion qemu-user xz-utils
 
 TEST_CPPFLAGS = -I$(TESTING) -isystem $(O)/linux/tools/testing/selftests
 TEST_LIBRARIES := $(O)/lib/libtracegen.a $(O)/lib/libetmflow.a
@@ -20,7 +20,7 @@ CASES := $(patsubst $(SELFTESTS)/%.S,$(O)/%.elf,$(wildcard $(SELFTESTS)/cases/*.
 # A suite is named by its folder and its file, less "_test". SUITES picks by the name's beginning.
 ALL_SUITES := $(patsubst $(SELFTESTS)/%.c,$(O)/tests/%,$(wildcard $(SELFTESTS)/lib/*_test.c)) \
 	$(wildcard $(SELFTESTS)/*/*_test.sh)
-SUITES ?= perf/ command/ lib/
+SUITES ?= perf/ command/ lib/ source/
 suites = $(foreach name,$(1),$(filter $(O)/tests/$(name)% $(SELFTESTS)/$(name)%,$(ALL_SUITES)))
 CHOSEN_SUITES := $(call suites,$(SUITES))
 
@@ -55,7 +55,7 @@ $(O)/cases/%.elf: $(SELFTESTS)/cases/%.S
 
 test-tools: $(TEST_TOOLS)
 
-wants_perf = $(filter $(SELFTESTS)/perf/%,$(CHOSEN_SUITES))
+wants_perf = $(filter $(SELFTESTS)/perf/% $(SELFTESTS)/install/clone%,$(CHOSEN_SUITES))
 
 tests: $(if $(wants_perf),perf-test-programs) $(filter $(O)/%,$(CHOSEN_SUITES)) $(CASES) \
 	$(if $(filter %.sh,$(CHOSEN_SUITES)),all test-tools)
@@ -74,6 +74,14 @@ check-consumers:
 	$(call install_packages,$(CHECK_PACKAGES) $(CONSUMER_PACKAGES))
 	$(Q)$(MAKE) $(JOBS) run-tests \
 		SUITES='$(if $(filter file,$(origin SUITES)),consumers/,$(SUITES))'
+
+INSTALL_PACKAGES = $(DEB_PACKAGES) $(PERF_PACKAGES) gcc-arm-linux-gnueabihf git \
+	groff-base libc6-dev-armhf-cross pahole
+
+check-install:
+	$(call install_packages,$(CHECK_PACKAGES) $(INSTALL_PACKAGES))
+	$(Q)$(MAKE) $(JOBS) run-tests \
+		SUITES='$(if $(filter file,$(origin SUITES)),install/,$(SUITES))'
 
 # Each of the rest is another build, in a folder named after its target.
 variant = $(MAKE) $(JOBS) run-tests O=$(O)/$(@:check-%=%) \
