@@ -61,4 +61,5 @@ tap_test seen_only_in 'opencsd/|flow/opencsd-internal' "$lib"/flow/opencsd
 # /proc/kcore cannot be mapped, which the library's reader needs.
 tap_test seen_only_in 'gelf\.h|libelf\.h' "$lib/input/|$command/sysfs/kernel.c"
 tap_test seen_only_in 'traceevent/|event-parse' "$lib"/input/
+tap_test seen_only_in 'elfutils/|dwarf\.h' "$command/dwarf/"
 tap_done
