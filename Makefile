@@ -69,7 +69,7 @@ Testing
 * check-threads     the suites about threads, under ThreadSanitizer
 * check-arm64       the library suites, cross-built, under qemu-user
 * check-armhf       the same for 32-bit Arm
-* check-opencsd     the library and command suites against OpenCSD 1.5.5
+* check-opencsd     the suites that use OpenCSD, against its release 1.5.5
 * check-consumers   give the exports to genhtml, LLVM, AutoFDO, BOLT and their like
 * check-install     install from a clone and from the packages; compare the ABI with its record
 * check-board       record on the emulated boards, and compare with what really ran

@@ -2,7 +2,8 @@
 #
 # The linters, and the manual.
 
-LINTERS := lint-format lint-shell lint-patches lint-spdx lint-manual lint-tidy lint-perf
+# The long ones that are a single job start first.
+LINTERS := lint-perf lint-shell lint-patches lint-format lint-spdx lint-manual lint-tidy
 .PHONY: lint $(LINTERS) format htmldocs
 
 LINT_PACKAGES = $(CHECK_PACKAGES) $(PERF_PACKAGES) clang-format clang-tidy perl python3-sphinx \

@@ -100,8 +100,9 @@ check-sanitize:
 	$(call install_packages,$(CHECK_PACKAGES))
 	+$(Q)$(call variant,command/ lib/) CFLAGS='$(SANITIZE_CFLAGS)'
 
-THREAD_SUITES := $(basename $(patsubst $(SELFTESTS)/%,%, \
-	$(wildcard $(SELFTESTS)/command/*thread*_test.sh $(SELFTESTS)/lib/*thread*_test.c)))
+names_of = $(basename $(patsubst $(SELFTESTS)/%,%,$(1)))
+THREAD_SUITES = $(call names_of, \
+	$(wildcard $(SELFTESTS)/command/*thread*_test.sh $(SELFTESTS)/lib/*thread*_test.c))
 
 check-threads:
 	$(call install_packages,$(CHECK_PACKAGES))
@@ -118,8 +119,12 @@ check-arm64 check-armhf: check-%:
 		LDFLAGS="-L$$root/usr/lib/$(TRIPLET)" \
 		ETMF_EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET))) -L /usr/$(TRIPLET)'
 
+# A suite of the command that names neither OpenCSD nor its protocols would only run twice.
+OPENCSD_SUITES = lib/ \
+	$(call names_of,$(shell grep -ilE 'opencsd|etm3|ptm' $(SELFTESTS)/command/*_test.sh))
+
 check-opencsd:
 	$(call install_packages,$(CHECK_PACKAGES))
-	+$(Q)root=$$(scripts/newer-opencsd) && $(call variant,command/ lib/) \
+	+$(Q)root=$$(scripts/newer-opencsd) && $(call variant,$(OPENCSD_SUITES)) \
 		CPPFLAGS="-isystem $$root/include" LDFLAGS="-L$$root/lib" \
 		LDLIBS='-lopencsd -lstdc++'
