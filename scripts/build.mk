@@ -50,6 +50,9 @@ $(O)/obj/%.o: %.c $(O)/obj/flags
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# The assembler includes these, and so the compiler does not list them.
+$(O)/obj/$(COMMAND)/export/flamegraph.o: $(addprefix $(COMMAND)/export/flamegraph.,html css js)
+
 $(LIB_OBJECTS): ALL_CFLAGS += -fPIC -fvisibility=hidden
 
 $(O)/lib/libetmflow.a: $(LIB_OBJECTS)

@@ -10,6 +10,9 @@
 #include "export/export.h"
 
 static const struct export_format *const formats[] = {
+	&export_flamegraph,
+	&export_folded,
+	&export_pprof,
 	NULL,
 };
 
@@ -177,6 +180,8 @@ static bool check_export(struct options *options, void *context)
 		refuse_format("--format is needed", "");
 	else if (settings->binary && !format->takes_binary)
 		say("--format %s covers every binary, and takes no --binary", format->name);
+	else if (settings->per_thread && !format->has_stacks)
+		say("--format %s adds up no stacks, and takes no --per-thread", format->name);
 	else if (options->inputs.nr > 1 && format->one_input)
 		say("--format %s takes one input: its results cannot be added up", format->name);
 	else if (from_stdin > 1)
@@ -225,6 +230,8 @@ static const struct option_spec export_options[] = {
 	{ "binary", 0, "FILE",
 	  "the program or library to describe: a file, or the\nname that was recorded",
 	  parse_binary, 0 },
+	{ "per-thread", 0, NULL, "keep the stacks of threads with one name apart", NULL,
+	  offsetof(struct export_settings, per_thread) },
 	{ "no-demangle", 0, NULL, "show C++ and Rust names as they are in the file", NULL,
 	  offsetof(struct export_settings, no_demangle) },
 	{},

@@ -11,6 +11,7 @@ struct export_settings {
 	const char *output; /* "-" for standard output */
 	bool to_folder; /* the output is a folder, for a file for each binary */
 	bool no_demangle;
+	bool per_thread;
 };
 
 struct export_format {
@@ -18,6 +19,7 @@ struct export_format {
 	const char *summary; /* for the help */
 	const char *extension; /* if it makes a file for each binary; else NULL */
 	bool takes_binary; /* it heeds --binary */
+	bool has_stacks; /* it heeds --per-thread */
 	bool one_input; /* several cannot be added up */
 	bool not_text; /* and so unfit for a terminal */
 	/*
@@ -37,5 +39,7 @@ struct export_format {
 	int (*write)(void *state, struct job *job);
 	void (*release)(void *state);
 };
+
+extern const struct export_format export_flamegraph, export_folded, export_pprof;
 
 #endif /* ETMFLOW_EXPORT_H */

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Folded stacks: "thread;outer;inner COUNT", a line for each. */
+#include "../builtin.h"
+#include "stack-sum.h"
+
+static void *begin(struct job *job, const struct export_settings *settings)
+{
+	(void)job;
+	return stack_sum__new(settings, 0);
+}
+
+/* The format has no escapes. Readers take the count from after the last space. */
+static void add_name(struct text *stack, const char *name)
+{
+	size_t start = stack->nr;
+
+	text__add(stack, name);
+	for (size_t i = start; i < stack->nr; i++)
+		if (stack->at[i] == ';')
+			stack->at[i] = ':';
+}
+
+static int write_folded(void *state, struct job *job)
+{
+	size_t lengths[MAX_STACK_DEPTH + 2] = {};
+	struct text stack = {}, *text = &job->output.text;
+	struct stack_sum *sum = state;
+	struct outline outline;
+
+	stack_sum__finish(sum, &outline);
+	for (size_t i = 1; i < outline.nr; i++) {
+		const struct outline_entry *entry = &outline.at[i];
+		u64 instructions = sum->tree.nodes.at[entry->node].self.instructions;
+
+		stack.nr = lengths[entry->depth - 1];
+		text__add(&stack, entry->depth > 1 ? ";" : "");
+		add_name(&stack, stack_sum__frame(sum, entry->node)->name);
+		lengths[entry->depth] = stack.nr;
+		if (!instructions)
+			continue;
+		text__add_bytes(text, stack.at, stack.nr);
+		text__add(text, " ");
+		text__decimal(text, instructions, 0);
+		text__add(text, "\n");
+		output__flush_if_full(&job->output);
+	}
+	text__release(&stack);
+	outline__release(&outline);
+	return STATUS_DECODED;
+}
+
+const struct export_format export_folded = {
+	.name = "folded",
+	.summary = "a line for each stack, with its instructions, as flame graph tools read",
+	.copies_all = true,
+	.has_stacks = true,
+	.begin = begin,
+	.add = stack_sum__add,
+	.write = write_folded,
+	.release = stack_sum__free,
+};
