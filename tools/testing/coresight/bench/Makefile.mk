@@ -3,16 +3,16 @@
 .PHONY: bench bench-programs
 
 BENCH_TOOLS := $(patsubst $(TESTING)/%.c,$(O)/%,$(wildcard $(TESTING)/bench/*.c))
-bench_wants_perf = $(if $(ROWS),$(filter perf-%,$(ROWS)),yes)
+bench_wants_perf = $(if $(ROWS),$(filter report script perf-% disassembly,$(ROWS)),yes)
 
 # Linked as the command is, so that neither side of a comparison pays for loading libraries.
-$(O)/bench/%: $(O)/obj/$(TESTING)/bench/%.o $(O)/lib/libetmflow.a
+$(O)/bench/%: $(O)/obj/$(TESTING)/bench/%.o $(TEST_LIBRARIES)
 	$(call link,$(PROGRAM_LIBS))
 
 bench-programs: $(O)/bin/etmflow $(BENCH_TOOLS) test-tools \
 	$(if $(bench_wants_perf),perf-test-programs)
 
 bench:
-	$(call install_packages,$(CHECK_PACKAGES) $(if $(bench_wants_perf),$(PERF_PACKAGES)))
+	$(call install_packages,$(CHECK_PACKAGES) valgrind $(if $(bench_wants_perf),$(PERF_PACKAGES)))
 	$(Q)$(MAKE) $(JOBS) bench-programs
 	$(Q)INPUTS='$(INPUTS)' ROWS='$(ROWS)' $(TESTING)/bench/run-bench

@@ -3,7 +3,8 @@
  * usage: measure RUNS OUTPUT COMMAND...
  *
  * Runs a command with its standard output in the file OUTPUT. Prints the least CPU time of the
- * runs, user plus system, in microseconds, and the most memory that was resident, in KiB.
+ * runs, user plus system, and the least wall time, both in microseconds; then the most memory that
+ * was resident, in KiB.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/util.h"
@@ -18,6 +20,14 @@
 static u64 microseconds(const struct timeval *time)
 {
 	return (u64)time->tv_sec * 1000000 + time->tv_usec;
+}
+
+static u64 now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (u64)time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
 static void run(char **command, const char *output, struct rusage *usage)
@@ -46,19 +56,22 @@ static void run(char **command, const char *output, struct rusage *usage)
 
 int main(int argc, char **argv)
 {
-	u64 least_time = UINT64_MAX, most_memory = 0;
+	u64 least_time = UINT64_MAX, least_wall = UINT64_MAX, most_memory = 0;
 	int runs = argc > 3 ? atoi(argv[1]) : 0;
 
 	if (runs < 1)
 		errx(2, "usage: measure RUNS OUTPUT COMMAND...");
 	while (runs--) {
 		struct rusage usage;
+		u64 start = now();
 
 		run(argv + 3, argv[2], &usage);
+		least_wall = min_u64(least_wall, now() - start);
 		least_time = min_u64(least_time,
 				     microseconds(&usage.ru_utime) + microseconds(&usage.ru_stime));
 		most_memory = max_u64(most_memory, usage.ru_maxrss);
 	}
-	printf("%llu %llu\n", (unsigned long long)least_time, (unsigned long long)most_memory);
+	printf("%llu %llu %llu\n", (unsigned long long)least_time, (unsigned long long)least_wall,
+	       (unsigned long long)most_memory);
 	return 0;
 }

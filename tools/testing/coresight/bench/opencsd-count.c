@@ -2,9 +2,9 @@
 /*
  * usage: opencsd-count INPUT [SYMFS]
  *
- * Prints how many instructions an ETMv4 or ETE capture of one process holds, with as little around
- * OpenCSD as can be: the code is in memory, and the callback only counts. libetmflow finds the
- * trace, the registers and the mappings, and decodes nothing.
+ * Prints how many instructions a capture holds, with as little around OpenCSD as can be: the code
+ * is in memory, and the callback only counts, and swaps the code when another process runs.
+ * libetmflow finds the trace, the registers and the mappings, and decodes nothing.
  */
 #include <err.h>
 #include <opencsd/c_api/opencsd_c_api.h>
@@ -13,13 +13,79 @@
 #include "core/util.h"
 #include "input/session.h"
 
-static ocsd_datapath_resp_t count(const void *context, const ocsd_trc_index_t index,
-				  const uint8_t trace_id, const ocsd_generic_trace_elem *element)
+/* The sources of one tree take turns, and each may be in another process. */
+struct tree {
+	dcd_tree_handle_t handle;
+	const struct etmf_locator *locator;
+	const struct etmf_fragment *fragment;
+	const struct etmf_space *spaces[ETMF_NR_TRACE_IDS];
+	u64 instructions;
+};
+
+static const struct etmf_space *find_space(const struct tree *tree,
+					   const struct etmf_source *source,
+					   const struct etmf_context *context)
 {
-	(void)index;
-	(void)trace_id;
-	if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
-		*(u64 *)context += element->num_instr_range;
+	struct etmf_whereabouts where = {
+		.unit = &source->unit,
+		.context = context,
+		.cpu = source->cpu,
+		.tid = tree->fragment->tid,
+		.moment = tree->fragment->end - 1,
+		.code_moment = tree->fragment->end - 1,
+	};
+	struct etmf_place place;
+
+	if (tree->locator->locate(tree->locator->context, &where, &place))
+		errx(1, "cannot find the code of %s", source->name);
+	return place.space;
+}
+
+static u32 read_code(const void *context, const ocsd_vaddr_t address,
+		     const ocsd_mem_space_acc_t space __attribute__((unused)), const u8 id,
+		     const u32 size, u8 *bytes)
+{
+	const struct tree *tree = context;
+	struct etmf_mapping mapping;
+	const u8 *code;
+	u64 available;
+
+	etmf_space__find(tree->spaces[id], address, &mapping);
+	code = mapping.image ? etmf_mapping__read(&mapping, address, &available) : NULL;
+	if (!code)
+		return 0;
+	available = min_u64(available, size);
+	memcpy(bytes, code, available);
+	return available;
+}
+
+/* The source of unframed trace is in slot 0, whatever its ID. */
+static void follow_context(struct tree *tree, u8 id, const ocsd_pe_context *traced)
+{
+	const struct etmf_route *route = tree->fragment->route;
+	struct etmf_context context = {
+		.context_id = traced->context_id,
+		.vmid = traced->vmid,
+		.has_context_id = traced->ctxt_id_valid,
+		.has_vmid = traced->vmid_valid,
+	};
+
+	if (context.has_context_id || context.has_vmid)
+		tree->spaces[id] =
+			find_space(tree, route->sources[0] ?: route->sources[id], &context);
+}
+
+static ocsd_datapath_resp_t count(const void *context,
+				  const ocsd_trc_index_t index __attribute__((unused)), const u8 id,
+				  const ocsd_generic_trace_elem *element)
+{
+	struct tree *tree = (struct tree *)context;
+
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE) {
+		tree->instructions += element->num_instr_range;
+	} else if (element->elem_type == OCSD_GEN_TRC_ELEM_PE_CONTEXT && tree->fragment->tid < 0) {
+		follow_context(tree, id, &element->context);
+	}
 	return OCSD_RESP_CONT;
 }
 
@@ -47,34 +113,29 @@ static void add_decoder(dcd_tree_handle_t tree, const struct etmf_source *source
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,
 	};
-	bool is_ete = source->unit.protocol == ETMF_PROTOCOL_ETE;
+	ocsd_etmv3_cfg etm3 = { regs[ETMF_ETMIDR], regs[ETMF_ETMCR], regs[ETMF_ETMCCER],
+				source->trace_id,  ARCH_V7,	     profile_CortexA };
+	ocsd_ptm_cfg ptm = { regs[ETMF_ETMIDR], regs[ETMF_ETMCR], regs[ETMF_ETMCCER],
+			     source->trace_id,	ARCH_V7,	  profile_CortexA };
+	const struct {
+		const char *name;
+		const void *config;
+	} kinds[] = {
+		[ETMF_PROTOCOL_ETM3] = { OCSD_BUILTIN_DCD_ETMV3, &etm3 },
+		[ETMF_PROTOCOL_PTM] = { OCSD_BUILTIN_DCD_PTM, &ptm },
+		[ETMF_PROTOCOL_ETM4] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4 },
+		[ETMF_PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETE, &ete },
+	}, *kind = &kinds[source->unit.protocol];
 	unsigned char id;
 
-	if (!is_ete && source->unit.protocol != ETMF_PROTOCOL_ETM4)
-		errx(1, "%s is neither ETMv4 nor ETE", source->name);
-	if (ocsd_dt_create_decoder(tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-				   OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm4,
-				   &id))
+	if (!kind->name || ocsd_dt_create_decoder(tree, kind->name, OCSD_CREATE_FLG_FULL_DECODER,
+						  kind->config, &id))
 		errx(1, "OpenCSD refuses the registers of %s", source->name);
 }
 
-static void add_code(dcd_tree_handle_t tree, const struct etmf_locator *locator,
-		     const struct etmf_fragment *fragment, const struct etmf_source *source)
+static void add_buffers(dcd_tree_handle_t tree, const struct etmf_space *space)
 {
-	struct etmf_context context = { .aarch64 = true, .non_secure = true };
-	struct etmf_whereabouts where = {
-		.unit = &source->unit,
-		.context = &context,
-		.cpu = source->cpu,
-		.tid = fragment->tid,
-		.moment = fragment->end - 1,
-		.code_moment = fragment->end - 1,
-	};
-	struct etmf_place place;
-
-	if (locator->locate(locator->context, &where, &place))
-		errx(1, "cannot find the code of %s", source->name);
-	etmf_array__for_each(mapping, &place.space->mappings) {
+	etmf_array__for_each(mapping, &space->mappings) {
 		u64 size;
 		const u8 *code = etmf_mapping__read(mapping, mapping->start, &size);
 
@@ -84,30 +145,37 @@ static void add_code(dcd_tree_handle_t tree, const struct etmf_locator *locator,
 	}
 }
 
-static dcd_tree_handle_t new_tree(const struct etmf_capture *capture,
-				  const struct etmf_fragment *fragment, u64 *instructions)
+/* Buffers are OpenCSD's quickest way to code, but all sources of a tree share them. */
+static void open_tree(struct tree *tree)
 {
-	const struct etmf_route *route = fragment->route;
-	const struct etmf_source *source = NULL;
-	dcd_tree_handle_t tree;
+	const struct etmf_route *route = tree->fragment->route;
+	bool is_framed = route->framing != ETMF_FRAMING_NONE;
+	struct etmf_context context = { .aarch64 = true, .non_secure = true };
+	const struct etmf_space *space = NULL;
+	bool traces_threads = false;
 
-	tree = ocsd_create_dcd_tree(route->framing == ETMF_FRAMING_NONE ?
-					    OCSD_TRC_SRC_SINGLE :
-					    OCSD_TRC_SRC_FRAME_FORMATTED,
-				    OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
-	if (!tree)
+	tree->handle =
+		ocsd_create_dcd_tree(is_framed ? OCSD_TRC_SRC_FRAME_FORMATTED : OCSD_TRC_SRC_SINGLE,
+				     OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+	if (!tree->handle)
 		errx(1, "out of memory");
 	for (int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
-		if (route->sources[id]) {
-			source = route->sources[id];
-			add_decoder(tree, source);
-		}
+		if (!route->sources[id])
+			continue;
+		add_decoder(tree->handle, route->sources[id]);
+		space = find_space(tree, route->sources[id], &context);
+		traces_threads |= route->sources[id]->unit.traces_context_id ||
+				  route->sources[id]->unit.traces_vmid;
+		tree->spaces[route->sources[id]->trace_id] = space;
 	}
-	if (!source)
+	if (!space)
 		errx(1, "a buffer has no trace source");
-	add_code(tree, &capture->locator, fragment, source);
-	ocsd_dt_set_gen_elem_outfn(tree, count, instructions);
-	return tree;
+	if (tree->fragment->tid >= 0 || !traces_threads)
+		add_buffers(tree->handle, space);
+	else if (ocsd_dt_add_callback_trcid_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+						    read_code, tree))
+		errx(1, "out of memory");
+	ocsd_dt_set_gen_elem_outfn(tree->handle, count, tree);
 }
 
 static void decode(dcd_tree_handle_t tree, const struct etmf_fragment *fragment)
@@ -139,14 +207,16 @@ int main(int argc, char **argv)
 		return 1;
 
 	etmf_array__for_each(buffer, &session->capture.buffers) {
-		dcd_tree_handle_t tree;
+		struct tree tree = { .locator = &session->capture.locator };
 
 		if (!(*buffer)->fragments.nr)
 			continue;
-		tree = new_tree(&session->capture, (*buffer)->fragments.at, &instructions);
+		tree.fragment = (*buffer)->fragments.at + (*buffer)->fragments.nr - 1;
+		open_tree(&tree);
 		etmf_array__for_each(fragment, &(*buffer)->fragments)
-			decode(tree, fragment);
-		ocsd_destroy_dcd_tree(tree);
+			decode(tree.handle, fragment);
+		ocsd_destroy_dcd_tree(tree.handle);
+		instructions += tree.instructions;
 	}
 	etmf_session__close(session);
 	printf("%llu\n", (unsigned long long)instructions);

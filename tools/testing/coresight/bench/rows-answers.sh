@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # run-bench and measure.sh set the variables
+#
+# Exports and disassembly.
+
+# The path, as recorded, of the program that an input ran.
+main_program()
+{
+	case $name in
+	dwarf) echo /usr/bin/etmflow ;;
+	cc1) (cd "$symfs" && echo /"$(echo usr/lib/gcc/*/*/cc1)") ;;
+	*) (cd "$symfs" && echo /bench/"$(ls bench)") ;;
+	esac
+}
+
+# measure_dwarf ARGUMENT...: sets $dwarf to what that export adds to a report on a trace of one
+# branch, which depends on the program alone.
+measure_dwarf()
+{
+	local input=(-i "$work/branch.data" --symfs "$symfs" -j1)
+
+	"$ETMF_BUILD/tools/mktrace" -o "$work/branch.data" <<- END
+		perf per-thread
+		elf "$symfs$program" at=0x400000
+		comm program exec; mmap $program; sync main; atoms E
+	END
+	measure_best /dev/null "$etmflow" "$@" "${input[@]}"
+	dwarf=$micros
+	measure_best /dev/null "$etmflow" report "${input[@]}"
+	dwarf=$((dwarf > micros ? dwarf - micros : 0))
+}
+
+# export_within FORMAT TARGET [OPTION...]
+export_within()
+{
+	local command=(export --format "$1" -o "$work/export" "${@:3}") dwarf=0
+
+	[[ $1 != lcov ]] || measure_dwarf "${command[@]}"
+	take_turns 5 micros "$etmflow" "${command[@]}" -j1 "${input[@]}" -- \
+		"$etmflow" report -j1 "${input[@]}"
+	[[ -s $work/export ]] || die "the $1 export of $name is empty"
+	judge "$first - $dwarf <= $2 * $second" "$name, $1" "$(milliseconds "$first")" \
+		"$(milliseconds "$dwarf")" "$(milliseconds "$second")" \
+		"$(figure %.2fx "($first - $dwarf) / $second")" "<= $2x"
+}
+
+define_row export "sql-etm4 cc1 dwarf" \
+	"$(literal etmflow export -j1), less reading DWARF, against $(literal etmflow report -j1)." \
+	Export DWARF Report Result Target Verdict
+row_export()
+{
+	local program format
+
+	program=$(main_program)
+	for format in autofdo bolt llvm; do
+		export_within "$format" 1.5 --binary "$symfs$program"
+	done
+	# Debian's compiler has no line tables.
+	[[ $name == cc1 ]] || export_within lcov 1.5 --binary "$symfs$program"
+	export_within folded 4
+}
+
+define_row disassembly sortfmt-short \
+	"$(literal etmflow script --insn-trace -j1) against $(literal arm-cs-trace-disasm.py)."
+row_disassembly()
+{
+	local script=$ETMF_BUILD/linux/tools/perf/scripts/python/arm-cs-trace-disasm.py
+	local HOME=$work/home theirs our_lines their_lines
+
+	# The script finds the program in the build-id cache.
+	rm -rf "$HOME"
+	mkdir "$HOME"
+	"$unpatched_perf" buildid-cache --add "$symfs"/bench/*
+	measure 1 "$work/theirs" "$unpatched_perf" script "${input[@]}" --itrace=b -s "$script" -- \
+		-d aarch64-linux-gnu-objdump
+	theirs=$micros
+	their_lines=$(grep -cE $'^\t +[0-9a-f]+:\t' "$work/theirs")
+	our_lines=$("$etmflow" script --insn-trace "${input[@]}" | wc -l)
+	((100 * their_lines >= 99 * our_lines && 99 * their_lines <= 100 * our_lines)) ||
+		die "etmflow lists $our_lines instructions, and the script $their_lines"
+	measure_best "$work/ours" "$etmflow" script --insn-trace -j1 "${input[@]}"
+	judge_faster "$name" "$micros" "$theirs" 50
+}

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # run-bench and measure.sh set the variables
+#
+# Threads, long recordings and many CPUs.
+
+# This needs the CPUs merged by time, as report does not, and prints little.
+in_order=(script --itrace=i100000i -F 'tid,cpu,time,ip')
+
+define_row threads "100m 4x64m" \
+	"wall time of $(literal etmflow report). The table, and samples in time order, must be the \
+same on both." "2 threads" "1 thread" Result Target Verdict
+row_threads()
+{
+	take_turns 5 wall "$etmflow" report -j2 "${input[@]}" -- "$etmflow" report -j1 "${input[@]}"
+	"$etmflow" "${in_order[@]}" -j2 "${input[@]}" >> "$work/first"
+	"$etmflow" "${in_order[@]}" -j1 "${input[@]}" >> "$work/second"
+	cmp -s "$work/first" "$work/second" || die "two threads change the output for $name"
+	judge_faster "$name" "$first" "$second" 1.7
+}
+
+# grows_with_trace LABEL ARGUMENT...
+grows_with_trace()
+{
+	local limited=(prlimit --data=$((262144 * 1024)) "$etmflow" "${@:2}" -j2) base size
+
+	base=$("$make_input" 100m)
+	size=$(figure %f "$(stat -c %s "$data") / $(stat -c %s "$base/perf.data")")
+	take_turns 2 micros "${limited[@]}" "${input[@]}" -- \
+		"${limited[@]}" -i "$base/perf.data" --symfs "$base/root"
+	judge_excess "$name, $1" "$first" "$(figure %.0f "$second * $size")" 10
+}
+
+define_row growth "1g 100m-256cpu" \
+	"two threads under $(literal ulimit -d 262144), against the time for $(literal 100m) scaled \
+by the size. The 10% are for noise." Time Scaled Result Target Verdict
+row_growth()
+{
+	grows_with_trace report report
+	grows_with_trace "in order" "${in_order[@]}"
+}
+
+define_row memory "lzhash-etm4 sql-etm4" \
+	"the peak of $(literal etmflow report -j1) on the trace repeated." \
+	"10 times" Once Result Target Verdict
+row_memory()
+{
+	local once
+
+	measure 1 /dev/null "$etmflow" report -j1 "${input[@]}"
+	once=$kib
+	"$ETMF_BUILD/bench/repeat-trace" 10 "$data" > "$work/long.data"
+	measure 1 /dev/null "$etmflow" report -j1 -i "$work/long.data" --symfs "$symfs"
+	rm "$work/long.data"
+	judge_memory "$name" "$kib" "$once" 4
+}
+
+# The total under the heading of a report.
+event_count()
+{
+	sed -n 's/^# Event count.*: //p' "$1"
+}
+
+define_row select 1g \
+	"$(literal etmflow report -j1 --time) for the last 1% of the time, against all of it." \
+	"Last 1%" All Result Target Verdict
+row_select()
+{
+	local begin end part share
+
+	read -r begin end < "$folder/span"
+	measure_best "$work/part" "$etmflow" report -j1 "${input[@]}" \
+		--time "$(figure %.9f "($end - ($end - $begin) / 100) / 1e9"),"
+	part=$micros
+	measure_best "$work/all" "$etmflow" report -j1 "${input[@]}"
+	share=$((1000 * $(event_count "$work/part") / $(event_count "$work/all")))
+	((share >= 8 && share <= 12)) || die "--time selected $share in 1000 instructions"
+	judge "$part < 0.05 * $micros" "$name" "$(milliseconds "$part")" "$(milliseconds "$micros")" \
+		"$(figure %.1f%% "100 * $part / $micros")" "< 5%"
+}
