@@ -7,17 +7,14 @@
 
 #include "builtin.h"
 #include "console.h"
-#include "export/export.h"
+#include "export/binaries.h"
 
 static const struct export_format *const formats[] = {
-	&export_flamegraph,
-	&export_folded,
-	&export_pprof,
-	NULL,
+	&export_autofdo, &export_bolt, &export_flamegraph, &export_folded,
+	&export_lcov,	 &export_llvm, &export_pprof,
 };
 
-struct export
-{
+struct exporter {
 	struct job *job;
 	const struct export_settings *settings;
 	void *state;
@@ -34,78 +31,78 @@ static void say_for_input(void *context, enum etmf_level level, const char *mess
 }
 
 /* Returns false on an error. One recording with nothing in it does not spoil a fleet's profile. */
-static bool add_input(struct export *export, const char *path)
+static bool add_input(struct exporter *exporter, const char *path)
 {
-	const struct export_format *format = export->settings->format;
-	struct job *job = export->job;
+	const struct export_format *format = exporter->settings->format;
+	struct job *job = exporter->job;
 	int err;
 
 	if (!job__open(job, path))
 		return false;
-	if (!export->state)
-		export->state = must_have(format->begin(job, export->settings));
-	err = format->add(export->state, job);
+	if (!exporter->state)
+		exporter->state = must_have(format->begin(job, exporter->settings));
+	err = format->add(exporter->state, job);
 	if (job->options.inputs.nr > 1)
 		job->capture->logger = (struct etmf_logger){ say_for_input, job };
 	if (job__conclude(job, err) == STATUS_FAILED)
 		job->warnings++;
 	else
-		export->nr_decoded++;
+		exporter->nr_decoded++;
 	return !err;
 }
 
-static void put_input_away(struct export *export)
+static void put_input_away(struct exporter *exporter)
 {
-	struct job *job = export->job;
+	struct job *job = exporter->job;
 
-	if (export->settings->format->copies_all) {
+	if (exporter->settings->format->copies_all) {
 		etmf_session__close(job->session);
 	} else {
 		etmf_capture__stop(job->capture);
-		must_fit(etmf_array__push(&export->kept, job->session));
+		must_fit(etmf_array__push(&exporter->kept, job->session));
 	}
 	job->session = NULL;
 	job->capture = NULL;
 }
 
-static int add_and_write(struct export *export)
+static int add_and_write(struct exporter *exporter)
 {
-	struct job *job = export->job;
+	struct job *job = exporter->job;
 	size_t nr_inputs = job->options.inputs.nr;
 
 	etmf_array__for_each(path, &job->options.inputs) {
 		if (job->session)
-			put_input_away(export);
-		if (!add_input(export, *path))
+			put_input_away(exporter);
+		if (!add_input(exporter, *path))
 			return STATUS_FAILED;
 	}
-	if (!export->nr_decoded)
+	if (!exporter->nr_decoded)
 		return STATUS_FAILED;
-	if (export->nr_decoded < nr_inputs)
-		say("%zu of the %zu inputs gave nothing", nr_inputs - export->nr_decoded,
+	if (exporter->nr_decoded < nr_inputs)
+		say("%zu of the %zu inputs gave nothing", nr_inputs - exporter->nr_decoded,
 		    nr_inputs);
-	return export->settings->format->write(export->state, job);
+	return exporter->settings->format->write(exporter->state, job);
 }
 
 static int run_export(struct job *job, void *context)
 {
-	struct export export = { .job = job, .settings = context };
+	struct exporter exporter = { .job = job, .settings = context };
 	int status;
 
-	if (!export.settings->to_folder && !output__open(&job->output, export.settings->output))
+	if (!exporter.settings->to_folder && !output__open(&job->output, exporter.settings->output))
 		return STATUS_FAILED;
-	status = add_and_write(&export);
+	status = add_and_write(&exporter);
 	if (status != STATUS_DECODED)
 		output__drop(&job->output);
 	else if (job->options.strict && job->warnings)
 		status = STATUS_LOST;
 	output__close(&job->output);
 
-	if (export.state)
-		export.settings->format->release(export.state);
-	etmf_array__for_each(session, &export.kept)
+	if (exporter.state)
+		exporter.settings->format->release(exporter.state);
+	etmf_array__for_each(session, &exporter.kept)
 		etmf_session__close(*session);
-	free(export.kept.at);
+	free(exporter.kept.at);
 	return status;
 }
 
@@ -113,10 +110,14 @@ static void refuse_format(const char *problem, const char *name)
 {
 	struct text names = {};
 
-	for (const struct export_format *const *format = formats; *format; format++)
-		text__format(&names, "%s%s", names.nr ? ", " : "", (*format)->name);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		text__format(&names, "%s%s",
+			     !i				 ? "" :
+			     i + 1 < ARRAY_SIZE(formats) ? ", " :
+							   " or ",
+			     formats[i]->name);
 	text__add_bytes(&names, "", 1);
-	say("%s%s: choose one of %s", problem, name, names.at);
+	say("%s%s: choose %s", problem, name, names.at);
 	text__release(&names);
 }
 
@@ -176,6 +177,9 @@ static bool check_export(struct options *options, void *context)
 	etmf_array__for_each(input, &options->inputs)
 		from_stdin += !strcmp(*input, "-");
 
+	if (settings->binary)
+		binaries__offer(options, settings->binary);
+
 	if (!format)
 		refuse_format("--format is needed", "");
 	else if (settings->binary && !format->takes_binary)
@@ -184,6 +188,8 @@ static bool check_export(struct options *options, void *context)
 		say("--format %s adds up no stacks, and takes no --per-thread", format->name);
 	else if (options->inputs.nr > 1 && format->one_input)
 		say("--format %s takes one input: its results cannot be added up", format->name);
+	else if (settings->file_offsets && format != &export_autofdo)
+		say("--file-offsets is only for --format autofdo");
 	else if (from_stdin > 1)
 		say("standard input can be read only once");
 	else
@@ -193,9 +199,9 @@ static bool check_export(struct options *options, void *context)
 
 static bool parse_format(void *settings, const char *name)
 {
-	for (const struct export_format *const *format = formats; *format; format++) {
-		if (!strcasecmp(name, (*format)->name)) {
-			((struct export_settings *)settings)->format = *format;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcasecmp(name, formats[i]->name)) {
+			((struct export_settings *)settings)->format = formats[i];
 			return true;
 		}
 	}
@@ -232,6 +238,9 @@ static const struct option_spec export_options[] = {
 	  parse_binary, 0 },
 	{ "per-thread", 0, NULL, "keep the stacks of threads with one name apart", NULL,
 	  offsetof(struct export_settings, per_thread) },
+	{ "file-offsets", 0, NULL,
+	  "for autofdo: give offsets in the file, as releases\nafter 0.19 expect", NULL,
+	  offsetof(struct export_settings, file_offsets) },
 	{ "no-demangle", 0, NULL, "show C++ and Rust names as they are in the file", NULL,
 	  offsetof(struct export_settings, no_demangle) },
 	{},
@@ -242,8 +251,8 @@ static void describe(struct text *text)
 	text__add(text,
 		  "Writes exact counts in a format that another tool reads. With -i repeated, the\n"
 		  "inputs are added up.\n\nFormats:\n");
-	for (const struct export_format *const *format = formats; *format; format++)
-		text__format(text, "  %-11s %s\n", (*format)->name, (*format)->summary);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		text__format(text, "  %-11s %s\n", formats[i]->name, formats[i]->summary);
 	text__add_bytes(text, "", 1);
 }
 

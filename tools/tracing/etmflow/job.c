@@ -11,6 +11,7 @@ static int set_up_session(struct job *job)
 	int err = 0;
 
 	job->session->config.trust_timestamps = options->itrace.trust_timestamps;
+	job->session->config.only_recorded_images = options->only_recorded_images;
 	for (size_t i = 0; !err && i < options->images.nr; i++)
 		err = etmf_session__add_image(job->session, options->images.at[i].path,
 					      options->images.at[i].address);

@@ -12,6 +12,7 @@ struct options {
 	ETMF_ARRAY(const char *) inputs; /* all that were */
 	struct etmf_session_opts session;
 	ETMF_ARRAY(struct etmf_user_image) images;
+	bool only_recorded_images; /* in a perf.data, one that was not recorded is left out */
 	u32 regs[ETMF_NR_REGISTERS];
 	u32 regs_given; /* a bit for each */
 	bool strict;

@@ -93,7 +93,7 @@ static int lay_user_images(struct etmf_perf_code *code)
 		const struct etmf_user_image *given = &config->images.at[i];
 
 		if (given->address == ETMF_LINK_ADDRESS) {
-			if ((offer++)->taken)
+			if ((offer++)->taken || config->only_recorded_images)
 				continue;
 			etmf_note(
 				&code->input->capture->logger,

@@ -40,12 +40,6 @@ static const char *name_of(const struct symbol_section *section, const GElf_Sym 
 	return (const char *)section->strings->d_buf + symbol->st_name;
 }
 
-/* $a, $t, $x and $d say what kind of code or data follows, and name nothing. */
-static bool is_mapping_symbol(const char *name)
-{
-	return name[0] == '$' && name[1] && strchr("adtx", name[1]) && (!name[2] || name[2] == '.');
-}
-
 static bool names_code(const GElf_Sym *symbol)
 {
 	unsigned int visibility = GELF_ST_VISIBILITY(symbol->st_other);
@@ -96,7 +90,7 @@ static int add_symbols(struct etmf_symbol_table *table, const struct symbol_sect
 		struct etmf_symbol symbol = { .name = name_of(section, &entry),
 					      .binding = GELF_ST_BIND(entry.st_info) };
 
-		if (!names_code(&entry) || !*symbol.name || is_mapping_symbol(symbol.name) ||
+		if (!names_code(&entry) || !*symbol.name || etmf_is_mapping_symbol(symbol.name) ||
 		    !file_offset(&table->program.elf, section, &entry, &symbol.start))
 			continue;
 		symbol.end = symbol.start + min_u64(entry.st_size, UINT64_MAX - symbol.start);

@@ -29,4 +29,7 @@ struct etmf_debug_search {
 /* Looks by build id, then by .gnu_debuglink. Opens only a file that belongs to the program. */
 bool etmf_debug_search__open(struct etmf_debug_search *search, struct etmf_symbol_file *debug);
 
+/* $a, $t, $x and $d say what kind of code or data follows, and name nothing. */
+bool etmf_is_mapping_symbol(const char *name);
+
 #endif /* ETMF_INPUT_SYMBOLS_FILE_H */

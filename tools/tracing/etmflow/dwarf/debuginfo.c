@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "../console.h"
-#include "core/util.h"
+#include "../sorted.h"
 #include "debuginfo.h"
 #include "input/symbols_file.h"
 #include "unit.h"
@@ -57,17 +57,22 @@ static Dwarf *begin_debug_file(const struct etmf_elf *program, const char *path,
 /* libdw finds it by itself, but knows nothing of the symfs folder. */
 static void begin_shared(struct debuginfo *info, const char *symfs)
 {
-	const void *wanted, *found;
-	const char *name;
+	struct etmf_symbol_file file = {};
+	const char *name, *path;
+	const void *wanted;
+	const u8 *found;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &wanted);
 
 	if (size <= 0 || !symfs)
 		return;
-	info->shared = begin(
-		must_have((void *)etmf_pool__print(&info->context.pool, "%s/%s", symfs, name)));
-	if (info->shared && dwelf_elf_gnu_build_id(dwarf_getelf(info->shared), &found) == size &&
+	path = must_have((void *)etmf_pool__print(&info->context.pool, "%s/%s", symfs, name));
+	if (!etmf_symbol_file__open(&file, path) &&
+	    etmf_elf__build_id(&file.elf, &found) == (size_t)size &&
 	    !memcmp(wanted, found, (size_t)size))
+		info->shared = begin(path);
+	if (info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
+	etmf_symbol_file__close(&file);
 }
 
 static void list_code(struct debuginfo *info)
@@ -121,9 +126,7 @@ static int compare_claims(const void *left, const void *right)
 {
 	const struct claim *a = left, *b = right;
 
-	if (a->range.start != b->range.start)
-		return a->range.start < b->range.start ? -1 : 1;
-	return (a->unit > b->unit) - (a->unit < b->unit);
+	return compare_u64(a->range.start, b->range.start) ?: compare_u64(a->unit, b->unit);
 }
 
 /* Each unit that had a copy of an inline function may claim the one that the linker kept. */
@@ -206,17 +209,9 @@ void debuginfo__close(struct debuginfo *info)
 /* Returns the first claim that ends after @address, or NULL. */
 static const struct claim *find_claim(const struct debuginfo *info, u64 address)
 {
-	size_t low = 0, high = info->claims.nr;
+	size_t index = count_below(&info->claims, range.end, address + 1);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (info->claims.at[middle].range.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < info->claims.nr ? &info->claims.at[low] : NULL;
+	return address != UINT64_MAX && index < info->claims.nr ? &info->claims.at[index] : NULL;
 }
 
 const struct source_place *debuginfo__find(struct debuginfo *info, u64 address, u64 *end)
@@ -244,4 +239,30 @@ const struct source_place *debuginfo__find(struct debuginfo *info, u64 address, 
 	*end = min_u64(*end, address < span->start ? span->start : span->end);
 	return address >= span->start && (span->place.file || span->place.function) ? &span->place :
 										      NULL;
+}
+
+bool debuginfo__next(struct debuginfo *info, struct source_span *span, bool only_read)
+{
+	const struct claim *claim;
+
+	while ((claim = find_claim(info, span->end))) {
+		const struct source_place *place;
+
+		if (only_read && !info->units.at[claim->unit].is_read) {
+			span->end = claim->range.end;
+			continue;
+		}
+		span->start = max_u64(span->end, claim->range.start);
+		place = debuginfo__find(info, span->start, &span->end);
+		if (place) {
+			span->place = *place;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct Elf *debuginfo__elf(const struct debuginfo *info)
+{
+	return dwarf_getelf(info->dwarf);
 }

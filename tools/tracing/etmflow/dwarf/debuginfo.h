@@ -18,5 +18,13 @@ void debuginfo__close(struct debuginfo *info);
  * holds up to *@end, which is past @address unless both are UINT64_MAX.
  */
 const struct source_place *debuginfo__find(struct debuginfo *info, u64 address, u64 *end);
+/*
+ * Steps a zeroed @span through the code that has a place, in order. With @only_read it leaves out
+ * the units in which nothing was looked for.
+ */
+bool debuginfo__next(struct debuginfo *info, struct source_span *span, bool only_read);
+
+/* The file that has the DWARF. */
+struct Elf *debuginfo__elf(const struct debuginfo *info);
 
 #endif /* ETMFLOW_DWARF_DEBUGINFO_H */

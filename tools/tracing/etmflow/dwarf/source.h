@@ -11,7 +11,8 @@ struct source_function {
 	const char *file; /* where it is defined; NULL if unknown */
 	u32 line;
 	bool is_inlined;
-	u64 entry; /* its link-time address, unless it is inlined */
+	bool by_llvm; /* which packs several numbers into a discriminator */
+	u64 entry; /* a link-time address */
 };
 
 struct source_place {
@@ -28,5 +29,14 @@ struct source_span {
 	u64 end;
 	struct source_place place;
 };
+
+/* The function that all the rest were inlined into. @place may be NULL, and so may the result. */
+static inline const struct source_function *source_place__outermost(
+	const struct source_place *place)
+{
+	while (place && place->caller)
+		place = place->caller;
+	return place ? place->function : NULL;
+}
 
 #endif /* ETMFLOW_DWARF_SOURCE_H */

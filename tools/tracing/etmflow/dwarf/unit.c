@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "../console.h"
+#include "../sorted.h"
 #include "../text.h"
 #include "unit.h"
 
@@ -23,6 +24,7 @@ struct reader {
 	ETMF_ARRAY(struct source_span) rows;
 	ETMF_ARRAY(struct scope) scopes; /* an outer one before those inside it */
 	ETMF_ARRAY(u64) cuts;
+	bool by_llvm;
 };
 
 bool unit_context__is_code(const struct unit_context *context, u64 address)
@@ -128,14 +130,18 @@ static void describe_scope(struct reader *reader, Dwarf_Die *die, struct scope *
 		must_have(etmf_pool__alloc(&context->pool, sizeof(*function)));
 	struct source_place *call = NULL;
 	Dwarf_Attribute attribute;
+	Dwarf_Addr entry;
 
 	function->name = name_of(die);
 	function->file = file_in(context, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	function->line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
 	function->is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
+	function->by_llvm = reader->by_llvm;
 	/* Compilers list the part with the entry first, wherever the cold part is put. */
 	function->entry = scope->range.start;
 	if (function->is_inlined) {
+		if (!dwarf_entrypc(die, &entry) && unit_context__is_code(context, entry))
+			function->entry = entry;
 		call = must_have(etmf_pool__alloc(&context->pool, sizeof(*call)));
 		*call = (struct source_place){ .function = scope->function,
 					       .caller = scope->caller };
@@ -232,7 +238,7 @@ static void read_rows(struct reader *reader)
 
 static int compare_addresses(const void *a, const void *b)
 {
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+	return compare_u64(*(const u64 *)a, *(const u64 *)b);
 }
 
 static void cut_at(struct reader *reader, u64 address)
@@ -285,7 +291,11 @@ static void fill_spans(struct reader *reader)
 void unit__read(struct unit *unit, struct unit_context *context)
 {
 	struct reader reader = { .unit = unit, .context = context };
+	Dwarf_Attribute attribute;
+	const char *producer =
+		dwarf_formstring(dwarf_attr(&unit->tree, DW_AT_producer, &attribute));
 
+	reader.by_llvm = producer && strstr(producer, "clang");
 	unit->is_read = true;
 	read_rows(&reader);
 	read_children(&reader, &unit->tree, &(struct scope){}, 0);
@@ -298,15 +308,5 @@ void unit__read(struct unit *unit, struct unit_context *context)
 
 size_t unit__find(const struct unit *unit, u64 address)
 {
-	size_t low = 0, high = unit->spans.nr;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (unit->spans.at[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_below(&unit->spans, end, address + 1);
 }

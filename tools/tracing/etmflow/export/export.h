@@ -11,6 +11,7 @@ struct export_settings {
 	const char *output; /* "-" for standard output */
 	bool to_folder; /* the output is a folder, for a file for each binary */
 	bool no_demangle;
+	bool file_offsets;
 	bool per_thread;
 };
 
@@ -40,6 +41,7 @@ struct export_format {
 	void (*release)(void *state);
 };
 
+extern const struct export_format export_autofdo, export_bolt, export_lcov, export_llvm;
 extern const struct export_format export_flamegraph, export_folded, export_pprof;
 
 #endif /* ETMFLOW_EXPORT_H */
