@@ -3,12 +3,19 @@
 #include <stdlib.h>
 
 #include "builtin.h"
+#include "call-graph.h"
 #include "console.h"
 #include "profile.h"
 #include "samples.h"
 
 struct report_settings {
 	struct table_format format;
+	struct graph_format graph;
+	const char *callers;
+	const char *callees;
+	bool no_children;
+	bool inlines;
+	bool no_inlines;
 	bool no_demangle;
 	bool stdio; /* the only interface that there is */
 };
@@ -86,53 +93,193 @@ static int count(struct job *job, struct report *report)
 	return count_samples(job, report);
 }
 
-static void print_tables(struct job *job, struct report *report, const struct table_format *format)
+static void print_table(struct job *job, const struct table *table, enum etmf_sample_type type,
+			const struct table_format *format)
 {
-	for (int type = 0; type < NR_EVENTS; type++) {
-		struct table *table = &report->profiles[type].table;
-		struct text event = {};
+	struct text event = {};
 
-		if (!table->rows.nr)
-			continue;
-		if (job->outcome.any_samples)
-			text__add(&job->output.text, "\n\n");
-		job->outcome.any_samples = true;
-		job__name_event(job, type, &event);
-		table__print(table, format, &event, &job->output);
-		text__release(&event);
-	}
+	if (!table->rows.nr)
+		return;
+	if (job->outcome.any_samples)
+		text__add(&job->output.text, "\n\n");
+	job->outcome.any_samples = true;
+	job__name_event(job, type, &event);
+	table__print(table, format, &event, &job->output);
+	text__release(&event);
 }
 
-static int run_report(struct job *job, void *context)
+static bool needs_source(const struct report_settings *settings)
 {
-	const struct report_settings *settings = context;
+	return settings->inlines || table_format__has_key(&settings->format, KEY_SRCLINE) ||
+	       table_format__has_key(&settings->format, KEY_SRCFILE);
+}
+
+static bool has_any_source(const struct report *report)
+{
+	bool any_rows = false;
+
+	for (int type = 0; type < NR_EVENTS; type++) {
+		etmf_array__for_each(row, &report->profiles[type].table.rows) {
+			if (row->file)
+				return true;
+			any_rows = true;
+		}
+	}
+	return !any_rows;
+}
+
+static int report_flat(struct job *job, const struct report_settings *settings)
+{
 	struct report report = {};
+	struct srclines lines;
 	int err;
 
 	names__init(&report.names, job, !settings->no_demangle);
+	srclines__init(&lines, job->options.session.symfs);
 	for (int type = 0; type < NR_EVENTS; type++)
-		report.profiles[type].names = &report.names;
+		report.profiles[type] = (struct profile){
+			.names = &report.names,
+			.lines = needs_source(settings) ? &lines : NULL,
+			.inlines = !settings->no_inlines,
+		};
 	err = count(job, &report);
-	if (!err)
-		print_tables(job, &report, &settings->format);
-	for (int type = 0; type < NR_EVENTS; type++)
+	if (!err && needs_source(settings) && !has_any_source(&report))
+		say("nothing that ran has line tables: build with -g, or put the debug files under --symfs DIR");
+	if (!job->outcome.itrace && job__traces_cycles(job))
+		report.profiles[ETMF_SAMPLE_INSTRUCTION].table.remark =
+			"Cycles were traced: --cycles shows them, with IPC.";
+	for (int type = 0; type < NR_EVENTS; type++) {
+		table__merge(&report.profiles[type].table, &settings->format, NULL);
+		if (!err)
+			print_table(job, &report.profiles[type].table, type, &settings->format);
 		profile__release(&report.profiles[type]);
+	}
 	names__release(&report.names);
+	srclines__release(&lines);
 	return job__conclude(job, err);
 }
 
-static bool check_report(struct options *options, void *settings)
+/* Returns false after a message. */
+static bool print_calls(struct job *job, struct call_table *calls,
+			const struct report_settings *settings)
+{
+	const struct table_format *format = &settings->format;
+	const char *name = settings->callers ?: settings->callees;
+	struct call_graph *graph = NULL;
+	struct text remark = {};
+
+	if (!name)
+		call_table__list_all(calls, format);
+	else if (!(settings->callers ? call_table__list_callers :
+				       call_table__list_callees)(calls, format, name))
+		return false;
+	if (name) {
+		text__add(&remark, settings->callers ? "Callers of " : "Callees of ");
+		text__name(&remark, name);
+		text__add_bytes(&remark, "", 1);
+		calls->table.remark = remark.at;
+	}
+	if (settings->graph.style)
+		graph = call_graph__attach(calls, &settings->graph, format->children);
+	print_table(job, &calls->table, ETMF_SAMPLE_INSTRUCTION, format);
+	call_graph__free(graph);
+	text__release(&remark);
+	return true;
+}
+
+static int report_calls(struct job *job, const struct report_settings *settings)
+{
+	struct names names;
+	struct call_table calls = {
+		.stacks.functions.names = &names,
+		.stacks.by_cpu = table_format__has_key(&settings->format, KEY_CPU),
+		.stacks.cycles = settings->format.show_cycles,
+	};
+	bool found = true;
+	int err, status;
+
+	if (calls.stacks.cycles && !job__traces_cycles(job))
+		say("cycles were not traced: record with -e cs_etm/cycacc/");
+	names__init(&names, job, !settings->no_demangle);
+	err = stacks__collect(&calls.stacks, job);
+	if (!err && calls.stacks.tree.nodes.nr)
+		found = print_calls(job, &calls, settings);
+	call_table__release(&calls);
+	names__release(&names);
+	status = job__conclude(job, err);
+	return found ? status : STATUS_FAILED;
+}
+
+/* The first option that needs stacks, or NULL. */
+static const char *stack_option(const struct report_settings *settings)
+{
+	const struct {
+		bool given;
+		const char *name;
+	} options[] = {
+		{ settings->callers, "--callers" },
+		{ settings->callees, "--callees" },
+		{ settings->graph.style, "--call-graph" },
+		{ settings->format.children, "--children" },
+		{ settings->format.show_calls, "--calls" },
+		{ settings->format.show_cycles, "--cycles" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (options[i].given)
+			return options[i].name;
+	return NULL;
+}
+
+static int run_report(struct job *job, void *settings)
+{
+	return (stack_option(settings) ? report_calls : report_flat)(job, settings);
+}
+
+static bool check_stacks(const struct etmf_itrace *itrace, struct report_settings *settings)
+{
+	struct table_format *format = &settings->format;
+	const char *option = stack_option(settings);
+
+	if (settings->callers || settings->callees) {
+		if ((settings->callers && settings->callees) || settings->graph.style ||
+		    format->children) {
+			say("--callers and --callees each make a table of their own: give one, without --children or --call-graph");
+			return false;
+		}
+		format->show_samples = format->show_calls = true;
+	}
+	if (settings->graph.style && !settings->no_children)
+		format->children = true;
+
+	if (option && itrace__makes_any_event(itrace))
+		say("%s counts every instruction, and takes no samples: leave out --itrace",
+		    option);
+	else if (option && needs_source(settings))
+		say("%s counts by function, and not by line or inlined function%s", option,
+		    format->show_cycles ? ": for cycles by line, use --itrace=y" : "");
+	else
+		return true;
+	return false;
+}
+
+static bool check_report(struct options *options, void *context)
 {
 	const struct etmf_itrace *itrace = &options->itrace;
+	struct report_settings *settings = context;
 
-	(void)settings;
+	if (settings->no_children)
+		settings->format.children = false;
+	if (settings->no_inlines)
+		settings->inlines = false;
 	if (itrace->initial_skip && !itrace__makes_any_event(itrace)) {
 		say("--itrace letter 's' skips samples, and so needs b, c, r, i, y or x");
 		return false;
 	}
 	return itrace__check_without(
-		itrace, "gGlL",
-		"is not supported here: report shows no stacks, but `etmflow script` does");
+		       itrace, "gGlL",
+		       "is not supported here: report -g shows exact stacks, and `etmflow script` those of samples") &&
+	       check_stacks(itrace, settings);
 }
 
 static struct table_format *format_of(void *settings)
@@ -157,23 +304,54 @@ static bool parse_separator(void *settings, const char *separator)
 
 static bool parse_percent_limit(void *settings, const char *text)
 {
-	char *end;
-	double limit = strtod(text, &end);
+	if (parse_percent(text, &format_of(settings)->percent_limit))
+		return true;
+	say("--percent-limit %s: give a number from 0 to 100", text);
+	return false;
+}
 
-	if (end == text || end != text + strspn(text, "0123456789.") ||
-	    (*end && strcmp(end, "%") != 0) || limit > 100) {
-		say("--percent-limit %s: give a number from 0 to 100", text);
-		return false;
-	}
-	format_of(settings)->percent_limit = limit;
+static bool parse_call_graph(void *settings, const char *words)
+{
+	return graph_format__parse(&((struct report_settings *)settings)->graph, words);
+}
+
+static bool parse_callers(void *settings, const char *name)
+{
+	((struct report_settings *)settings)->callers = name;
+	return true;
+}
+
+static bool parse_callees(void *settings, const char *name)
+{
+	((struct report_settings *)settings)->callees = name;
 	return true;
 }
 
 #define FLAG(member) NULL, offsetof(struct report_settings, member)
 
 static const struct option_spec report_options[] = {
-	{ "sort", 's', "KEYS", "of comm, pid, tid, cpu, dso and sym; the default is\ncomm,dso,sym",
+	{ "sort", 's', "KEYS",
+	  "of comm, pid, tid, cpu, dso, sym, srcfile and\nsrcline; the default is comm,dso,sym",
 	  parse_sort, 0 },
+	{ "children", 0, NULL, "rank by what ran in each function and all it called",
+	  FLAG(format.children) },
+	{ "no-children", 0, NULL, "do not, even with --call-graph", FLAG(no_children) },
+	{ "call-graph", 'g', "[WORDS]",
+	  "draw the stacks under each row. As in perf: graph,\n"
+	  "fractal, flat, folded or none; a threshold; caller or\n"
+	  "callee first; percent or count. The default is\n"
+	  "graph,0.5,caller,percent",
+	  parse_call_graph, 0 },
+	{ "callers", 0, "NAME", "list who called this function, and how often", parse_callers, 0 },
+	{ "callees", 0, "NAME", "list what this function called, and how often", parse_callees, 0 },
+	{ "calls", 0, NULL, "add a column with the number of calls", FLAG(format.show_calls) },
+	{ "cycles", 0, NULL, "add columns with cycles and IPC, if they were traced",
+	  FLAG(format.show_cycles) },
+	{ "inline", 0, NULL, "give inlined functions rows of their own, as sorting\nby source does",
+	  FLAG(inlines) },
+	{ "no-inline", 0, NULL, "count inlined code for the line that calls it", FLAG(no_inlines) },
+	{ "full-source-path", 0, NULL, "show source files with their folders",
+	  FLAG(format.full_paths) },
 	{ "show-nr-samples", 'n', NULL, "add a column with the counts", FLAG(format.show_samples) },
 	{ "show-total-period", 0, NULL, "add a column with the sums of the periods",
 	  FLAG(format.show_period) },
@@ -195,6 +373,9 @@ int cmd_report(int argc, char **argv)
 			"that ran in each.\n",
 		.usage.examples =
 			"  etmflow report -i perf.data --symfs sysroot\n"
+			"  etmflow report --children --calls -g graph,2\n"
+			"  etmflow report --callers malloc\n"
+			"  etmflow report --sort srcline,sym\n"
 			"  etmflow report --itrace=b --sort dso,sym -n --percent-limit 1\n"
 			"  etmflow report -i etf0.bin --image firmware.elf\n",
 		.usage.options = report_options,
@@ -206,6 +387,7 @@ int cmd_report(int argc, char **argv)
 	};
 	struct report_settings settings = {
 		.format = { .keys = { KEY_COMM, KEY_DSO, KEY_SYM }, .nr_keys = 3 },
+		.graph.threshold = 0.5,
 	};
 
 	return builtin__main(&builtin, &settings, argc, argv);

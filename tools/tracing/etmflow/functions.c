@@ -31,8 +31,7 @@ static u8 flags_of(const char *name)
 
 static char *make_label(const char *binary, u64 address)
 {
-	const char *slash = binary ? strrchr(binary, '/') : NULL;
-	const char *name = slash && slash[1] ? slash + 1 : binary ?: "[unknown]";
+	const char *name = names__short(binary);
 	char *label;
 
 	if ((address != ANYWHERE ? asprintf(&label, "%s+%#" PRIx64, name, address) :

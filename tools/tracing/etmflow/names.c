@@ -85,6 +85,18 @@ static const char *function_name(struct names *names, const struct etmf_function
 	return name;
 }
 
+const char *names__short(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	return slash && slash[1] ? slash + 1 : path ?: "[unknown]";
+}
+
+const char *names__source_function(struct names *names, const char *name)
+{
+	return function_name(names, &(struct etmf_function){ .name = name });
+}
+
 void names__locate(struct names *names, const struct etmf_region *region, u64 address,
 		   struct location *location)
 {

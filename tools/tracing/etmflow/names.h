@@ -31,6 +31,10 @@ void names__release(struct names *names);
 const char *names__binary(struct names *names, const struct etmf_region *region);
 void names__locate(struct names *names, const struct etmf_region *region, u64 address,
 		   struct location *location);
+/* The last part of a path, which may be NULL. */
+const char *names__short(const char *path);
+/* A function's name from DWARF, fit to print. @name must live as long as the names. */
+const char *names__source_function(struct names *names, const char *name);
 /* Returns a string to free, or NULL if @name is not mangled. */
 char *names__demangle(const char *name);
 /* As in perf, a thread with no name is called ":TID". */

@@ -200,10 +200,15 @@ struct parser {
 	struct option_spec specs[MAX_OPTIONS];
 	void *settings[MAX_OPTIONS];
 	struct option long_options[MAX_OPTIONS + 1];
-	char letters[2 * MAX_OPTIONS + 2];
+	char letters[3 * MAX_OPTIONS + 2];
 	size_t nr;
 	bool help, version;
 };
+
+static bool has_optional_argument(const struct option_spec *spec)
+{
+	return spec->argument && *spec->argument == '[';
+}
 
 static void add_options(struct parser *parser, const struct option_spec *spec, void *settings)
 {
@@ -220,6 +225,11 @@ static void add_options(struct parser *parser, const struct option_spec *spec, v
 		parser->letters[length] = spec->letter;
 		if (spec->letter && spec->argument)
 			parser->letters[length + 1] = ':';
+		if (!has_optional_argument(spec))
+			continue;
+		parser->long_options[parser->nr].has_arg = optional_argument;
+		if (spec->letter)
+			parser->letters[length + 2] = ':';
 	}
 }
 
@@ -307,7 +317,10 @@ static bool parse_words(struct parser *parser, int argc, char **argv)
 			refuse_option(parser, argv[optind - 1]);
 			return false;
 		}
-		if (spec->argument && !*optarg) {
+		/* As in perf, the next word is the argument unless it is an option. */
+		if (has_optional_argument(spec) && !optarg && optind < argc && *argv[optind] != '-')
+			optarg = argv[optind++];
+		if (spec->argument && optarg && !*optarg) {
 			say("--%s needs an argument: %s", spec->name, spec->argument);
 			return false;
 		}

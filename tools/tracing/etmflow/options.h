@@ -24,7 +24,7 @@ struct options {
 struct option_spec {
 	const char *name;
 	char letter; /* or 0 */
-	const char *argument; /* its name in the help, or NULL */
+	const char *argument; /* its name in the help, or NULL; in [] if parse() may get NULL */
 	const char *help;
 	bool (*parse)(void *settings, const char *argument);
 	size_t flag; /* the offset of a bool in the settings */

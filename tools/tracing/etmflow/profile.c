@@ -9,6 +9,7 @@ void profile__release(struct profile *profile)
 	free(profile->table.rows.at);
 	etmf_hash__clear(&profile->threads);
 	etmf_hash__clear(&profile->functions);
+	etmf_hash__clear(&profile->places);
 	etmf_hash__clear(&profile->rows);
 }
 
@@ -33,8 +34,31 @@ u64 shown_address(const struct etmf_mapping *mapping, u64 address)
 	return address - mapping->start + mapping->offset + image->symbols.base;
 }
 
+/* Narrows the location to the addresses that have the same place. */
+static const struct source_place *find_place(struct profile *profile, const struct origin *origin,
+					     u64 address, struct location *location)
+{
+	u64 end;
+	const struct source_place *place =
+		srclines__find(profile->lines, origin->region, address, &end);
+
+	location->first = address;
+	location->end = min_u64(location->end, end);
+	while (place && place->caller && !profile->inlines)
+		place = place->caller;
+	return place;
+}
+
+static void set_place(struct profile *profile, struct row *row, const struct source_place *place)
+{
+	row->file = place->file;
+	row->line = place->line;
+	if (place->function && place->function->is_inlined)
+		row->inlined = names__source_function(profile->names, place->function->name);
+}
+
 static size_t find_row(struct profile *profile, const struct origin *origin, u64 address,
-		       const struct location *location)
+		       struct location *location)
 {
 	const struct etmf_mapping *mapping = &origin->region->mapping;
 	struct row row = {
@@ -48,10 +72,18 @@ static size_t find_row(struct profile *profile, const struct origin *origin, u64
 	u64 thread = number_of(&profile->threads, (uintptr_t)origin->task,
 			       (u64)(u32)row.cpu << 1 | row.kernel);
 	u64 function = number_of(&profile->functions, (uintptr_t)row.binary, row.address);
-	size_t index = (size_t)number_of(&profile->rows, thread, function) - 1;
+	const struct source_place *place = NULL;
+	size_t index;
 
+	if (profile->lines) {
+		place = find_place(profile, origin, address, location);
+		function = number_of(&profile->places, function, (uintptr_t)place);
+	}
+	index = (size_t)number_of(&profile->rows, thread, function) - 1;
 	if (index == profile->table.rows.nr) {
 		row.comm = names__comm(profile->names, origin->task);
+		if (place)
+			set_place(profile, &row, place);
 		must_fit(etmf_array__push(&profile->table.rows, row));
 	}
 	return index;
@@ -79,6 +111,7 @@ static struct row *row_at(struct profile *profile, const struct origin *origin, 
 		return &profile->table.rows.at[profile->last.row];
 	}
 	names__locate(profile->names, origin->region, address, &location);
+	profile->last.row = find_row(profile, origin, address, &location);
 	*end = location.end;
 	profile->last.task = origin->task;
 	profile->last.region = *origin->region;
@@ -86,7 +119,6 @@ static struct row *row_at(struct profile *profile, const struct origin *origin, 
 	profile->last.first = location.first;
 	/* With no function, each address has its own row. */
 	profile->last.end = location.function ? location.end : 0;
-	profile->last.row = find_row(profile, origin, address, &location);
 	return &profile->table.rows.at[profile->last.row];
 }
 

@@ -4,6 +4,7 @@
 #define ETMFLOW_PROFILE_H
 
 #include "names.h"
+#include "srclines.h"
 #include "table.h"
 
 /* Whose code it is, and where. */
@@ -13,13 +14,17 @@ struct origin {
 	s32 cpu;
 };
 
-/* Zero it, then set names. */
+/* Zero it, then set the first three. */
 struct profile {
 	struct names *names;
+	struct srclines *lines; /* NULL unless rows are to have their places in the source */
+	bool inlines; /* inlined code counts for its own line, and not for that of its call */
 	struct table table;
 	struct etmf_hash threads; /* (task, CPU and level) -> a number */
 	struct etmf_hash functions; /* (binary, address as the row has it) -> a number */
-	struct etmf_hash rows; /* those two numbers -> 1 + the index of the row */
+	struct etmf_hash places; /* (a function's number, a place in it) -> a number */
+	struct etmf_hash
+		rows; /* the numbers of a thread and a function or place -> 1 + the index of the row */
 
 	/* The last row and what it covers: the next address is most often in it too. */
 	struct {

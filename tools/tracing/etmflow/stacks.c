@@ -23,7 +23,7 @@ static int feed_profiler(void *context, const struct etmf_slice *slice)
 		number = stacks->owners.nr;
 		must_fit(etmf_hash__set(&collector->owner_numbers, task, (u32)owner.cpu, number));
 	}
-	return etmf_profiler__feed(collector->profiler, slice, (u32)number, true);
+	return etmf_profiler__feed(collector->profiler, slice, (u32)number);
 }
 
 /* As in perf, these filters choose by the innermost function. */
@@ -87,6 +87,7 @@ int stacks__collect(struct stacks *stacks, struct job *job)
 	int err;
 
 	job->needs_cycles = stacks->cycles;
+	job->options.filters.selection.keeps_rest = true;
 	err = job__decode(job, ETMF_ORDER_TIME, feed_profiler, &collector);
 	err = err ?: etmf_profiler__finish(collector.profiler, &tree);
 	etmf_profiler__free(collector.profiler);
@@ -127,6 +128,16 @@ bool job__traces_cycles(const struct job *job)
 		}
 	}
 	return false;
+}
+
+void add_folded_name(struct text *stack, const char *name)
+{
+	size_t start = stack->nr;
+
+	text__add(stack, name);
+	for (size_t i = start; i < stack->nr; i++)
+		if (stack->at[i] == ';')
+			stack->at[i] = ':';
 }
 
 /* Lists the nodes by parent. The children of node n are from starts[n] up to starts[n + 1]. */

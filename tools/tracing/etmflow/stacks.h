@@ -37,6 +37,9 @@ void stacks__release(struct stacks *stacks);
 /* Whether any trace unit of the job's input was set to count cycles. */
 bool job__traces_cycles(const struct job *job);
 
+/* Folded stacks have no escapes, so the ";" that parts their frames becomes ":" in a name. */
+void add_folded_name(struct text *stack, const char *name);
+
 static inline u32 must_be_node(u32 node)
 {
 	must_fit(!node);

@@ -4,13 +4,19 @@
 #include <strings.h>
 
 #include "console.h"
+#include "names.h"
 #include "table.h"
 
 /* The columns of numbers, which come before those of the sort keys. */
 enum {
 	COLUMN_OVERHEAD = NR_SORT_KEYS,
+	COLUMN_CHILDREN,
+	COLUMN_SELF,
 	COLUMN_SAMPLES,
 	COLUMN_PERIOD,
+	COLUMN_CALLS,
+	COLUMN_CYCLES,
+	COLUMN_IPC,
 	NR_COLUMNS
 };
 
@@ -27,9 +33,16 @@ static const struct {
 	[KEY_CPU] = { "CPU", 0, false },
 	[KEY_DSO] = { "Shared Object", 0, false },
 	[KEY_SYM] = { "Symbol", 0, false },
+	[KEY_SRCFILE] = { "Source File", 0, false },
+	[KEY_SRCLINE] = { "Source:Line", 0, false },
 	[COLUMN_OVERHEAD] = { "Overhead", 0, true },
+	[COLUMN_CHILDREN] = { "Children", 0, true },
+	[COLUMN_SELF] = { "Self", 8, true },
 	[COLUMN_SAMPLES] = { "Samples", 12, true },
 	[COLUMN_PERIOD] = { "Period", 12, true },
+	[COLUMN_CALLS] = { "Calls", 10, true },
+	[COLUMN_CYCLES] = { "Cycles", 12, true },
+	[COLUMN_IPC] = { "IPC", 5, true },
 };
 
 /* In perf, too, the key "pid" stands for the thread. */
@@ -37,8 +50,9 @@ static const struct {
 	const char *name;
 	enum sort_key key;
 } key_names[] = {
-	{ "comm", KEY_COMM }, { "pid", KEY_PID }, { "tid", KEY_PID },	 { "cpu", KEY_CPU },
-	{ "dso", KEY_DSO },   { "sym", KEY_SYM }, { "symbol", KEY_SYM },
+	{ "comm", KEY_COMM },  { "pid", KEY_PID },	   { "tid", KEY_PID },
+	{ "cpu", KEY_CPU },    { "dso", KEY_DSO },	   { "sym", KEY_SYM },
+	{ "symbol", KEY_SYM }, { "srcline", KEY_SRCLINE }, { "srcfile", KEY_SRCFILE },
 };
 
 struct layout {
@@ -50,22 +64,35 @@ struct layout {
 	struct text cell;
 };
 
+bool parse_percent(const char *text, double *percent)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	return end != text && end == text + strspn(text, "0123456789.") &&
+	       (!*end || !strcmp(end, "%")) && *percent <= 100;
+}
+
+bool table_format__has_key(const struct table_format *format, enum sort_key key)
+{
+	for (size_t i = 0; i < format->nr_keys; i++)
+		if (format->keys[i] == key)
+			return true;
+	return false;
+}
+
 static bool add_key(struct table_format *format, const char *name, size_t length)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(key_names); i++) {
-		size_t place = 0;
-
 		if (strlen(key_names[i].name) != length ||
 		    strncasecmp(name, key_names[i].name, length) != 0)
 			continue;
-		while (place < format->nr_keys && format->keys[place] != key_names[i].key)
-			place++;
-		if (place == format->nr_keys)
+		if (!table_format__has_key(format, key_names[i].key))
 			format->keys[format->nr_keys++] = key_names[i].key;
 		return true;
 	}
-	say("unknown --sort key '%.*s'; the keys are comm, pid, tid, cpu, dso and sym", (int)length,
-	    name);
+	say("unknown --sort key '%.*s'; the keys are comm, pid, tid, cpu, dso, sym, srcfile and srcline",
+	    (int)length, name);
 	return false;
 }
 
@@ -89,9 +116,7 @@ bool table_format__parse_keys(struct table_format *format, const char *keys)
 
 static const char *short_name(const struct row *row)
 {
-	const char *slash = row->binary ? strrchr(row->binary, '/') : NULL;
-
-	return slash && slash[1] ? slash + 1 : row->binary ?: "[unknown]";
+	return names__short(row->binary);
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -114,75 +139,167 @@ static int compare_by(enum sort_key key, const struct row *a, const struct row *
 		return COMPARE(a->cpu, b->cpu);
 	case KEY_DSO:
 		return a->binary == b->binary ? 0 : strcmp(short_name(a), short_name(b));
+	case KEY_SRCFILE:
+		return compare_names(a->file, b->file);
+	case KEY_SRCLINE:
+		return compare_names(a->file, b->file) ?: COMPARE(a->line, b->line);
 	default:
 		return compare_names(a->function, b->function) ?:
 			       COMPARE(a->address, b->address) ?:
 			       compare_by(KEY_DSO, a, b)       ?:
-								 COMPARE(a->kernel, b->kernel);
+			       COMPARE(a->kernel, b->kernel)   ?:
+			       compare_names(a->inlined, b->inlined);
 	}
 }
 
-static int compare_keys(const void *a, const void *b, void *context)
+struct merging {
+	const struct table_format *format;
+	const struct row *rows;
+};
+
+static int compare_indexes(const void *a, const void *b, void *context)
 {
-	const struct table_format *format = context;
+	const struct merging *merging = context;
+	const struct table_format *format = merging->format;
 	int order = 0;
 
 	for (size_t i = 0; !order && i < format->nr_keys; i++)
-		order = compare_by(format->keys[i], a, b);
+		order = compare_by(format->keys[i], &merging->rows[*(const u32 *)a],
+				   &merging->rows[*(const u32 *)b]);
 	return order;
 }
 
-/* Rows are already in the order of their keys, so a stable sort by weight is all that is left. */
-static void rank(struct table *table)
+/* What is no key may differ, and the order in which rows came must not decide it. */
+static void merge_row(struct row *kept, const struct row *row)
 {
-	struct table spare = {};
+	if (compare_names(row->inlined, kept->inlined) < 0)
+		kept->inlined = row->inlined;
+	kept->samples += row->samples;
+	kept->period += row->period;
+}
+
+/* Returns the indexes of the rows, to free, and room for as many again. */
+static u32 *list_rows(const struct table *table)
+{
+	u32 *indexes = must_have(calloc(2 * table->rows.nr + 1, sizeof(u32)));
+
+	for (u32 i = 0; i < table->rows.nr; i++)
+		indexes[i] = i;
+	return indexes;
+}
+
+void table__merge(struct table *table, const struct table_format *format, u32 *numbers)
+{
+	struct merging merging = { format, table->rows.at };
+	size_t nr_rows = table->rows.nr, nr = 0;
+	struct row *merged = must_have(calloc(nr_rows + 1, sizeof(*merged)));
+	u32 *order = list_rows(table);
+
+	qsort_r(order, nr_rows, sizeof(*order), compare_indexes, &merging);
+	for (size_t i = 0; i < nr_rows; i++) {
+		if (i && !compare_indexes(&order[i - 1], &order[i], &merging)) {
+			merge_row(&merged[nr - 1], &merging.rows[order[i]]);
+		} else {
+			merged[nr] = merging.rows[order[i]];
+			merged[nr].number = (u32)nr;
+			nr++;
+		}
+		if (numbers)
+			numbers[order[i]] = (u32)nr - 1;
+	}
+	free(order);
+	free(table->rows.at);
+	table->rows.at = merged;
+	table->rows.nr = table->rows.room = nr;
+}
+
+static u64 weight(const struct table_format *format, const struct row *row)
+{
+	return format->children ? row->children : row->period;
+}
+
+/* Rows are already in the order of their keys, so a stable sort by weight is all that is left. */
+static const u32 *rank(const struct table *table, const struct table_format *format, u32 *order)
+{
+	const struct row *rows = table->rows.at;
+	size_t nr = table->rows.nr;
+	u32 *spare = order + nr;
 	u64 all_bits = 0;
 
-	must_fit(etmf_array__reserve(&spare.rows, table->rows.nr));
-	spare.rows.nr = table->rows.nr;
-	etmf_array__for_each(row, &table->rows)
-		all_bits |= row->period;
+	for (size_t i = 0; i < nr; i++)
+		all_bits |= weight(format, &rows[i]);
 	for (unsigned int shift = 0; shift < 64 && all_bits >> shift; shift += 8) {
-		struct table sorted = spare;
 		size_t starts[257] = {};
+		u32 *sorted = spare;
 
-		etmf_array__for_each(row, &table->rows)
-			starts[(u8) ~(row->period >> shift) + 1]++;
+		for (size_t i = 0; i < nr; i++)
+			starts[(u8) ~(weight(format, &rows[i]) >> shift) + 1]++;
 		for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
 			starts[i] += starts[i - 1];
-		etmf_array__for_each(row, &table->rows)
-			sorted.rows.at[starts[(u8) ~(row->period >> shift)]++] = *row;
-		spare = *table;
-		*table = sorted;
+		for (size_t i = 0; i < nr; i++)
+			sorted[starts[(u8) ~(weight(format, &rows[order[i]]) >> shift)]++] =
+				order[i];
+		spare = order;
+		order = sorted;
 	}
-	free(spare.rows.at);
+	return order;
 }
 
-static void merge_and_rank(struct table *table, const struct table_format *format)
+static double percent(const struct layout *layout, u64 period)
 {
-	struct row *rows = table->rows.at, *kept = rows;
-
-	qsort_r(rows, table->rows.nr, sizeof(*rows), compare_keys, (void *)format);
-	for (size_t i = 1; i < table->rows.nr; i++) {
-		if (compare_keys(kept, &rows[i], (void *)format)) {
-			*++kept = rows[i];
-			continue;
-		}
-		kept->samples += rows[i].samples;
-		kept->period += rows[i].period;
-	}
-	table->rows.nr = (size_t)(kept - rows) + 1;
-	rank(table);
+	return 100.0 * (double)period / (double)max_u64(layout->period, 1);
 }
 
-static double percent(const struct layout *layout, const struct row *row)
+static void render_source(struct layout *layout, const struct row *row, bool with_line)
 {
-	return 100.0 * (double)row->period / (double)max_u64(layout->period, 1);
+	const struct table_format *format = layout->format;
+	struct text *cell = &layout->cell;
+
+	text__name(cell, !row->file	    ? "??" :
+			 format->full_paths ? row->file :
+					      names__short(row->file));
+	if (!with_line)
+		return;
+	text__add(cell, ":");
+	text__decimal(cell, row->line, 0);
+	if (row->inlined && !table_format__has_key(format, KEY_SYM))
+		text__format(cell, " (inlined %s)", row->inlined);
+}
+
+static void render_number(struct layout *layout, unsigned int column, const struct row *row)
+{
+	double share = percent(layout, column == COLUMN_CHILDREN ? row->children : row->period);
+	struct text *cell = &layout->cell;
+
+	switch (column) {
+	case COLUMN_SAMPLES:
+		return text__decimal(cell, row->samples, 0);
+	case COLUMN_PERIOD:
+		return text__decimal(cell, row->period, 0);
+	case COLUMN_CALLS:
+		return text__decimal(cell, row->calls, 0);
+	case COLUMN_CYCLES:
+		return text__decimal(cell, row->cycles, 0);
+	case COLUMN_IPC:
+		if (!row->cycles)
+			return text__add(cell, "-");
+		return text__format(cell, "%.2f",
+				    (double)row->timed_instructions / (double)row->cycles);
+	default:
+		/* Code without symbols has thousands of rows, nearly all of them these. */
+		if (share < 0.0049)
+			return text__add(cell, "0.00%");
+		return text__format(cell, "%.2f%%", share);
+	}
 }
 
 static void render_symbol(struct text *cell, const struct row *row)
 {
 	text__add(cell, row->kernel ? "[k] " : "[.] ");
+	if (row->inlined) {
+		text__format(cell, "%s (inlined in %s)", row->inlined, row->function ?: "??");
+		return;
+	}
 	if (row->function) {
 		text__add(cell, row->function);
 		return;
@@ -215,43 +332,48 @@ static void render_cell(struct layout *layout, unsigned int column, const struct
 	case KEY_SYM:
 		render_symbol(cell, row);
 		break;
-	case COLUMN_OVERHEAD:
-		/* Code without symbols has thousands of rows, nearly all of them these. */
-		if (percent(layout, row) < 0.0049)
-			text__add(cell, "0.00%");
-		else
-			text__format(cell, "%.2f%%", percent(layout, row));
+	case KEY_SRCFILE:
+	case KEY_SRCLINE:
+		render_source(layout, row, column == KEY_SRCLINE);
 		break;
 	default:
-		text__decimal(cell, column == COLUMN_SAMPLES ? row->samples : row->period, 0);
+		render_number(layout, column, row);
 	}
 }
 
 static size_t needed_width(struct layout *layout, unsigned int column, const struct row *row)
 {
 	/* perf leaves room for an address in both of these columns. */
-	if (column == KEY_SYM && !row->function)
+	if (column == KEY_SYM && !row->function && !row->inlined)
 		return strlen("[.] 0x") + ADDRESS_DIGITS;
 	if (column == KEY_DSO && !row->function)
 		return max_u64(strlen(short_name(row)), ADDRESS_DIGITS);
-	if (column == COLUMN_OVERHEAD)
+	if (column >= COLUMN_OVERHEAD && column <= COLUMN_SELF)
 		return 0;
 	render_cell(layout, column, row);
 	return layout->cell.nr;
 }
 
-static void lay_out(struct layout *layout, const struct table *table)
+static void choose_columns(struct layout *layout)
 {
 	const struct table_format *format = layout->format;
+	const bool shown[NR_COLUMNS] = {
+		[COLUMN_OVERHEAD] = !format->children, [COLUMN_CHILDREN] = format->children,
+		[COLUMN_SELF] = format->children,      [COLUMN_SAMPLES] = format->show_samples,
+		[COLUMN_PERIOD] = format->show_period, [COLUMN_CALLS] = format->show_calls,
+		[COLUMN_CYCLES] = format->show_cycles, [COLUMN_IPC] = format->show_cycles,
+	};
 
-	layout->columns[layout->nr_columns++] = COLUMN_OVERHEAD;
-	if (format->show_samples)
-		layout->columns[layout->nr_columns++] = COLUMN_SAMPLES;
-	if (format->show_period)
-		layout->columns[layout->nr_columns++] = COLUMN_PERIOD;
+	for (unsigned int column = COLUMN_OVERHEAD; column < NR_COLUMNS; column++)
+		if (shown[column])
+			layout->columns[layout->nr_columns++] = column;
 	for (size_t i = 0; i < format->nr_keys; i++)
 		layout->columns[layout->nr_columns++] = format->keys[i];
+}
 
+static void lay_out(struct layout *layout, const struct table *table)
+{
+	choose_columns(layout);
 	etmf_array__for_each(row, &table->rows) {
 		layout->samples += row->samples;
 		layout->period += row->period;
@@ -330,27 +452,40 @@ static void print_headings(struct layout *layout, struct text *text)
 	text__add(text, "\n#\n");
 }
 
-void table__print(struct table *table, const struct table_format *format, const struct text *event,
-		  struct output *output)
+static void print_row(struct layout *layout, const struct row *row, struct text *text)
+{
+	text__add(text, layout->format->separator ? "" : "  ");
+	for (size_t i = 0; i < layout->nr_columns; i++) {
+		render_cell(layout, layout->columns[i], row);
+		add_cell(layout, i, false, text);
+	}
+	text__add(text, "\n");
+}
+
+void table__print(const struct table *table, const struct table_format *format,
+		  const struct text *event, struct output *output)
 {
 	struct layout layout = { .format = format };
+	u32 *indexes = list_rows(table);
+	const u32 *order = rank(table, format, indexes);
 
-	merge_and_rank(table, format);
 	lay_out(&layout, table);
 	if (!format->quiet) {
 		print_totals(&layout, event, &output->text);
+		if (table->remark)
+			text__format(&output->text, "# %s\n#\n", table->remark);
 		print_headings(&layout, &output->text);
 	}
-	etmf_array__for_each(row, &table->rows) {
-		if (percent(&layout, row) < format->percent_limit)
+	for (size_t i = 0; i < table->rows.nr; i++) {
+		const struct row *row = &table->rows.at[order[i]];
+
+		if (percent(&layout, weight(format, row)) < format->percent_limit)
 			break;
-		text__add(&output->text, format->separator ? "" : "  ");
-		for (size_t i = 0; i < layout.nr_columns; i++) {
-			render_cell(&layout, layout.columns[i], row);
-			add_cell(&layout, i, false, &output->text);
-		}
-		text__add(&output->text, "\n");
+		print_row(&layout, row, &output->text);
+		if (table->annotate)
+			table->annotate(table->context, row, output);
 		output__flush_if_full(output);
 	}
 	text__release(&layout.cell);
+	free(indexes);
 }

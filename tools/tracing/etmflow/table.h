@@ -12,6 +12,8 @@ enum sort_key {
 	KEY_CPU,
 	KEY_DSO,
 	KEY_SYM,
+	KEY_SRCFILE,
+	KEY_SRCLINE,
 	NR_SORT_KEYS
 };
 
@@ -22,6 +24,10 @@ struct table_format {
 	double percent_limit;
 	bool show_samples;
 	bool show_period;
+	bool children; /* rank by what ran in and below each row */
+	bool show_calls;
+	bool show_cycles;
+	bool full_paths;
 	bool quiet;
 };
 
@@ -30,22 +36,42 @@ struct row {
 	const char *binary; /* NULL if unknown */
 	const char *function; /* likewise */
 	u64 address; /* shown if the function is unknown; else it tells namesakes apart */
+	const char *inlined; /* the function that the code came from, if it is another */
+	const char *file; /* NULL if unknown; it may hold control characters */
+	u32 line;
+	u32 number; /* see table__merge() */
 	s32 tid;
 	s32 cpu;
 	bool kernel;
 	u64 samples;
 	u64 period;
+	u64 children;
+	u64 calls;
+	u64 cycles;
+	u64 timed_instructions;
 };
 
 struct table {
 	ETMF_ARRAY(struct row) rows;
+	const char *remark; /* a line for the headings, or NULL */
+	/* Adds lines under a row. May be NULL. */
+	void (*annotate)(void *context, const struct row *row, struct output *output);
+	void *context;
 };
 
+/* A number from 0 to 100, with or without its sign. */
+bool parse_percent(const char *text, double *percent);
 /* Takes the argument of --sort. Returns false after a message. */
 bool table_format__parse_keys(struct table_format *format, const char *keys);
+bool table_format__has_key(const struct table_format *format, enum sort_key key);
 
-/* Merges the rows that agree in every key, and prints them, the heaviest first. */
-void table__print(struct table *table, const struct table_format *format, const struct text *event,
-		  struct output *output);
+/*
+ * Merges the rows that agree in every key, and numbers those that are left by their
+ * indexes. @numbers is NULL, or gets the number that each old index now has.
+ */
+void table__merge(struct table *table, const struct table_format *format, u32 *numbers);
+/* Prints a merged table, the heaviest row first. */
+void table__print(const struct table *table, const struct table_format *format,
+		  const struct text *event, struct output *output);
 
 #endif /* ETMFLOW_TABLE_H */

@@ -17,7 +17,7 @@
 #define MIN_NODES_TO_TIDY (1 << 16)
 /* A unit that counts cycles says so far more often than this. */
 #define MAX_STRETCHES (1 << 16)
-#define RECENT_BITS 13
+#define RECENT_BITS 15
 
 /* Instructions that wait for their count of cycles. Node 0 takes those that are not counted. */
 struct stretch {
@@ -293,8 +293,7 @@ static int tidy(struct etmf_profiler *profiler)
 	return err;
 }
 
-int etmf_profiler__feed(struct etmf_profiler *profiler, const struct etmf_slice *slice, u32 group,
-			bool counted)
+int etmf_profiler__feed(struct etmf_profiler *profiler, const struct etmf_slice *slice, u32 group)
 {
 	int err = 0;
 
@@ -304,7 +303,7 @@ int etmf_profiler__feed(struct etmf_profiler *profiler, const struct etmf_slice 
 		return err;
 	profiler->stream = &profiler->streams.at[slice->stream];
 	profiler->group = group;
-	profiler->counted = counted;
+	profiler->counted = !slice->left_out;
 	profiler->position = 0;
 	err = etmf_calls__feed(profiler->calls, slice);
 	if (err)

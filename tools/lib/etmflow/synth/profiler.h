@@ -18,11 +18,10 @@ void etmf_profiler__free(struct etmf_profiler *profiler);
 
 /*
  * Feed it every slice, in ETMF_ORDER_TIME. The slice's stacks begin with a node
- * whose function is @group, which is not 0: a number for its thread, say. Unless
- * it is @counted, the slice only keeps the stacks right. Returns 0 or -errno.
+ * whose function is @group, which is not 0: a number for its thread, say. A slice
+ * that is left_out only keeps the stacks right. Returns 0 or -errno.
  */
-int etmf_profiler__feed(struct etmf_profiler *profiler, const struct etmf_slice *slice, u32 group,
-			bool counted);
+int etmf_profiler__feed(struct etmf_profiler *profiler, const struct etmf_slice *slice, u32 group);
 
 /* Hands over the tree, in which parents come before their children. Nothing may be fed after. */
 int etmf_profiler__finish(struct etmf_profiler *profiler, struct etmf_calltree *tree);

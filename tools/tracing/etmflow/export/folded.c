@@ -9,17 +9,6 @@ static void *begin(struct job *job, const struct export_settings *settings)
 	return stack_sum__new(settings, 0);
 }
 
-/* The format has no escapes. Readers take the count from after the last space. */
-static void add_name(struct text *stack, const char *name)
-{
-	size_t start = stack->nr;
-
-	text__add(stack, name);
-	for (size_t i = start; i < stack->nr; i++)
-		if (stack->at[i] == ';')
-			stack->at[i] = ':';
-}
-
 static int write_folded(void *state, struct job *job)
 {
 	size_t lengths[MAX_STACK_DEPTH + 2] = {};
@@ -34,7 +23,7 @@ static int write_folded(void *state, struct job *job)
 
 		stack.nr = lengths[entry->depth - 1];
 		text__add(&stack, entry->depth > 1 ? ";" : "");
-		add_name(&stack, stack_sum__frame(sum, entry->node)->name);
+		add_folded_name(&stack, stack_sum__frame(sum, entry->node)->name);
 		lengths[entry->depth] = stack.nr;
 		if (!instructions)
 			continue;

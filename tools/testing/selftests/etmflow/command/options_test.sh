@@ -49,7 +49,7 @@ bad_words_are_refused()
 	refused "unexpected argument 'perf.data'; name the input with -i" report perf.data
 	refused 'choose native or opencsd' report --decoder quick
 	refused 'choose etm3, ptm, etm4 or ete' dump --protocol stm
-	refused "unknown --sort key 'srcline'" report --sort dso,srcline
+	refused "unknown --sort key 'colour'" report --sort dso,colour
 	refused "unknown field 'weight'" script -F ip,weight
 	refused 'either list the fields' script -F ip,+sym
 	refused 'add ip or addr' script -F sym
