@@ -243,7 +243,10 @@ static void print_text(struct text *text, json_t *root)
 static int run_stats(struct job *job, void *settings)
 {
 	struct totals totals = {};
-	int err = job__count(job, add_tally, &totals);
+	int err;
+
+	job->ignored = ETMF_IGNORE_CPU | ETMF_IGNORE_IDS | ETMF_IGNORE_COMM;
+	err = job__count(job, add_tally, &totals);
 
 	if (!err) {
 		json_t *root = gather(job, &totals);

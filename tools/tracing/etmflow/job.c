@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sched.h>
+#include <unistd.h>
+
 #include "job.h"
 #include "builtin.h"
 #include "console.h"
@@ -74,6 +77,15 @@ static void show_progress(const struct etmf_capture *capture)
 		       100 * (double)capture->account.read_bytes / size, size / 1e6);
 }
 
+static u32 count_cpus(void)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return (u32)sysconf(_SC_NPROCESSORS_ONLN);
+	return CPU_COUNT(&allowed);
+}
+
 static int decode_all(struct job *job, enum etmf_order order, consume_fn consume, void *consumer)
 {
 	const struct etmf_decode_opts opts = {
@@ -82,6 +94,9 @@ static int decode_all(struct job *job, enum etmf_order order, consume_fn consume
 		.no_checks = job->options.session.no_checks,
 		.cycles = job->options.itrace.cycles || job->needs_cycles,
 		.timeless = job->options.itrace.timeless,
+		.counts_only = job->counts_only,
+		.ignored = job->ignored,
+		.threads = job->options.session.threads ?: count_cpus(),
 	};
 	struct etmf_slice slice;
 	int err = etmf_capture__start(job->capture, &opts);
@@ -128,9 +143,7 @@ static int place_shares(struct job *job, enum etmf_order order)
 	struct extent extent = { .first_time = ETMF_NEVER };
 	int err = decode_all(job, order, measure_slice, &extent);
 
-	etmf_capture__stop(capture);
-	etmf_losses__release(&capture->account.losses);
-	capture->account = (struct etmf_account){};
+	etmf_capture__rewind(capture);
 
 	filters->selection.times_are_positions =
 		!extent.timed || extent.first_time == extent.last_time;
@@ -184,33 +197,26 @@ int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void
 	return err;
 }
 
-struct counting {
-	struct etmf_counter *counter;
-	const struct etmf_tables *tables;
-};
-
-static int feed_counter(void *context, const struct etmf_slice *slice)
+static int feed_counter(void *counter, const struct etmf_slice *slice)
 {
-	struct counting *counting = context;
-	int err = slice->tables == counting->tables ? 0 : etmf_counter__flush(counting->counter);
-
-	counting->tables = slice->tables;
-	return err ?: etmf_counter__feed(counting->counter, slice);
+	return etmf_counter__feed(counter, slice);
 }
 
 int job__count(struct job *job, etmf_tally_fn tally, void *context)
 {
+	const struct filters *filters = &job->options.filters;
 	struct filtered_tally filtered = { job->code_filter, tally, context };
-	struct counting counting = {
-		.counter = must_have(job->code_filter ?
-					     etmf_counter__new(code_filter__tally, &filtered) :
-					     etmf_counter__new(tally, context)),
-	};
-	int err = job__decode(job, ETMF_ORDER_ANY, feed_counter, &counting);
+	struct etmf_counter *counter =
+		must_have(job->code_filter ? etmf_counter__new(code_filter__tally, &filtered) :
+					     etmf_counter__new(tally, context));
+	int err;
 
-	if (!err)
-		err = etmf_counter__flush(counting.counter);
-	etmf_counter__free(counting.counter);
+	etmf_counter__ignore(counter, job->ignored);
+	job->counts_only = !filters->shares.nr && etmf_selection__is_all(&filters->selection);
+	err = job__decode(job, ETMF_ORDER_ANY, feed_counter, counter);
+	job->counts_only = false;
+	err = err ?: etmf_counter__flush(counter);
+	etmf_counter__free(counter);
 	return err;
 }
 

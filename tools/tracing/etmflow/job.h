@@ -18,6 +18,8 @@ struct job {
 	struct etmf_outcome outcome;
 	unsigned int warnings;
 	bool needs_cycles;
+	u8 ignored; /* by the tallies of job__count(): a set of enum etmf_ignored */
+	bool counts_only;
 	struct code_filter *code_filter; /* NULL if all code is wanted */
 	bool any_selected; /* some instruction got past the selection */
 	bool any_time;

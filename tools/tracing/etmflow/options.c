@@ -185,7 +185,7 @@ static const struct option_spec common_options[] = {
 	{ "force", 'f', NULL, "use files whose build id is not the recorded one",
 	  FLAG(session.force) },
 	{ "strict", 0, NULL, "exit with status 3 if anything was lost", FLAG(strict) },
-	{ "jobs", 'j', "N", "use at most N threads (one is used for now)", parse_jobs, 0 },
+	{ "jobs", 'j', "N", "use at most N threads (default: one for each CPU)", parse_jobs, 0 },
 	{ "protocol", 0, "NAME", "of a raw dump: etm3, ptm, etm4 or ete", parse_protocol, 0 },
 	{ "id", 0, "N", "of a raw dump: the only trace ID to decode", parse_trace_id, 0 },
 	{ "reg", 0, "NAME=VALUE", "of a raw dump: a register of its trace unit. May be\nrepeated",

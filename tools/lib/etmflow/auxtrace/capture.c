@@ -38,6 +38,14 @@ void etmf_capture__release(struct etmf_capture *capture)
 	*capture = (struct etmf_capture){};
 }
 
+void etmf_capture__rewind(struct etmf_capture *capture)
+{
+	etmf_capture__stop(capture);
+	etmf_losses__release(&capture->account.losses);
+	capture->account = (struct etmf_account){};
+	capture->nr_joins = capture->nr_redone = 0;
+}
+
 void etmf_capture__touch(struct etmf_capture *capture, u64 bytes)
 {
 	/* Linux maps the pages around one that is read too, whoever has finished with them. */
@@ -59,6 +67,40 @@ u64 etmf_capture__size(const struct etmf_capture *capture)
 		etmf_array__for_each(fragment, &(*buffer)->fragments)
 			size += fragment->size;
 	return size;
+}
+
+bool etmf_account__has_news(const struct etmf_account *account, const struct etmf_account *part)
+{
+	for (size_t id = 0; id < ETMF_NR_TRACE_IDS; id++)
+		if ((part->ids[id].unknown_bytes && !account->ids[id].unknown_bytes) ||
+		    (part->ids[id].unsupported_bytes && !account->ids[id].unsupported_bytes))
+			return true;
+	return etmf_losses__has_news(&account->losses, &part->losses);
+}
+
+void etmf_account__merge(struct etmf_account *account, struct etmf_account *part)
+{
+	account->read_bytes += part->read_bytes;
+	account->source_bytes += part->source_bytes;
+	account->timestamp_bytes += part->timestamp_bytes;
+	for (int cause = 0; cause < ETMF_GAP_SLOTS; cause++)
+		account->absent_bytes[cause] += part->absent_bytes[cause];
+	account->all_absent_bytes += part->all_absent_bytes;
+	account->timestamps += part->timestamps;
+	account->zero_timestamps += part->zero_timestamps;
+	for (size_t id = 0; id < ETMF_NR_TRACE_IDS; id++) {
+		struct etmf_id_account *sum = &account->ids[id];
+
+		sum->bytes += part->ids[id].bytes;
+		sum->unknown_bytes += part->ids[id].unknown_bytes;
+		sum->unsupported_bytes += part->ids[id].unsupported_bytes;
+		sum->syncs += part->ids[id].syncs;
+		sum->source = part->ids[id].source ?: sum->source;
+	}
+	/* Each such ID is one gap, however often it turns up. */
+	part->losses.by_cause[ETMF_GAP_UNKNOWN_ID].gaps = 0;
+	part->losses.by_cause[ETMF_GAP_UNSUPPORTED].gaps = 0;
+	etmf_losses__merge(&account->losses, &part->losses);
 }
 
 u64 etmf_account__scale(const struct etmf_account *account, u64 source_bytes)

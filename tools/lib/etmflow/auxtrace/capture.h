@@ -61,8 +61,18 @@ struct etmf_decode_opts {
 	bool no_checks;
 	bool cycles; /* give ETMF_MARK_CYCLES */
 	bool timeless; /* ignore timestamps */
-	bool no_memo; /* for tests: the plain walker only */
+	/* With ETMF_ORDER_ANY: some slices may be sums, for a counter that ignores @ignored. */
+	bool counts_only;
+	u8 ignored;
+	/* Counting the caller's. With more than one, nothing may be added to the capture. */
+	u32 threads;
 	size_t graph_budget; /* in bytes; 0 for the default */
+
+	/* For tests. */
+	bool no_memo; /* the plain walker only */
+	size_t chunk_size; /* a multiple of the frame size, below the usual one */
+	size_t segment_size; /* a multiple of that; and the caller takes no segment from the workers */
+
 	/* Fragments for which it returns false are not decoded or counted. May be NULL. */
 	bool (*wants)(void *context, const struct etmf_fragment *fragment);
 	void *wants_context;
@@ -110,6 +120,9 @@ struct etmf_capture {
 	size_t nr_fragments;
 	struct etmf_account account;
 	struct etmf_scheduler *scheduler;
+	/* Of the segments that workers decoded. These alone depend on the threads. */
+	u64 nr_joins;
+	u64 nr_redone;
 };
 
 /* Whether timestamps can be compared with moments, and so tell what was mapped and who ran. */
@@ -126,6 +139,8 @@ void etmf_capture__release(struct etmf_capture *capture);
 int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_opts *opts);
 /* Frees what decoding needed. Releasing the capture does it too. */
 void etmf_capture__stop(struct etmf_capture *capture);
+/* Stops, and empties the account, so that it can be started again. */
+void etmf_capture__rewind(struct etmf_capture *capture);
 
 /*
  * Returns 1 with a slice that is valid until the next call, 0 if there is none
@@ -139,6 +154,10 @@ int etmf_capture__next(struct etmf_capture *capture, u64 until, struct etmf_slic
 void etmf_capture__touch(struct etmf_capture *capture, u64 bytes);
 /* The size of all fragments. */
 u64 etmf_capture__size(const struct etmf_capture *capture);
+/* Whether @part has the first loss of some kind, which must be counted in its turn. */
+bool etmf_account__has_news(const struct etmf_account *account, const struct etmf_account *part);
+/* @part has no news, and its fragments have been counted already. */
+void etmf_account__merge(struct etmf_account *account, struct etmf_account *part);
 /* Source bytes as trace bytes: framing and padding are shared out in proportion. */
 u64 etmf_account__scale(const struct etmf_account *account, u64 source_bytes);
 /* Fills in all but stats->sz. */

@@ -13,8 +13,7 @@ int etmf_lane__init(struct etmf_lane *lane, struct etmf_capture *capture,
 		    const struct etmf_decode_opts *opts, const struct etmf_walk_env *env,
 		    const struct etmf_source *source)
 {
-	bool native =
-		opts->engine == ETMF_ENGINE_NATIVE && source->unit.protocol >= ETMF_PROTOCOL_ETM4;
+	bool native = etmf_lane__is_native(opts, source);
 
 	lane->capture = capture;
 	lane->opts = opts;
@@ -66,6 +65,8 @@ static void take_counts(struct etmf_lane *lane)
 	account->timestamps += counts->timestamps;
 	account->zero_timestamps += counts->zero_timestamps;
 	account->timestamp_bytes += counts->timestamp_bytes;
+	lane->nr_syncs += counts->syncs;
+	lane->nr_timestamps += counts->timestamps;
 	*counts = (struct etmf_decoder_counts){};
 }
 
@@ -97,19 +98,29 @@ void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum et
 	take_counts(lane);
 }
 
-void etmf_lane__save(struct etmf_lane *lane)
+bool etmf_lane__agrees(const struct etmf_lane *lane, const struct etmf_lane *other,
+		       const struct etmf_importer *importer)
 {
-	etmf_graph__save(lane->walker.graph, lane->last_step >> 1, &lane->saved_last_step);
-	etmf_walker__save(&lane->walker);
+	/* Sums are given their task before they become slices. */
+	if (lane->opts->counts_only && lane->context.task != other->context.task)
+		return false;
+	return lane->nr_bytes == other->nr_bytes &&
+	       !memcmp(lane->bytes, other->bytes, lane->nr_bytes) &&
+	       etmf_native_decoder__agrees(lane->decoder, other->decoder, importer);
 }
 
-void etmf_lane__resume(struct etmf_lane *lane)
+void etmf_lane__copy(struct etmf_lane *lane, const struct etmf_lane *other,
+		     struct etmf_importer *importer)
 {
-	if (lane->last_step)
-		lane->last_step = etmf_graph__restore(lane->walker.graph, &lane->saved_last_step)
-					  << 1 |
-				  etmf_step__taken(lane->last_step);
-	etmf_walker__resume(&lane->walker);
+	lane->nr_bytes = other->nr_bytes;
+	memcpy(lane->bytes, other->bytes, other->nr_bytes);
+	etmf_native_decoder__copy(lane->decoder, other->decoder, importer);
+}
+
+void etmf_lane__carry_over(struct etmf_lane *lane, struct etmf_importer *importer)
+{
+	lane->last_step = etmf_importer__step(importer, lane->last_step);
+	etmf_walker__carry_over(&lane->walker, importer);
 }
 
 /* Notes the steps at which the flow begins and, so far, ends. */

@@ -9,6 +9,9 @@
 
 /* How much trace is decoded at a time: its log should stay in the cache until it is read. */
 #define ETMF_CHUNK_SIZE 8192
+/* How many words of a lane's log may wait for a verdict or a timestamp: fewer if there are many. */
+#define ETMF_MAX_HELD (1 << 18)
+#define ETMF_MIN_HELD (1 << 14)
 
 struct etmf_lane {
 	struct etmf_capture *capture;
@@ -18,6 +21,8 @@ struct etmf_lane {
 	struct etmf_walker walker;
 	struct etmf_decoder *decoder;
 	struct etmf_fragment fragment;
+	u64 nr_syncs; /* that it has decoded itself */
+	u64 nr_timestamps;
 
 	/* Deformatted bytes: what the decoder left over, then the next chunk. */
 	u8 bytes[ETMF_MAX_PEEK + ETMF_CHUNK_SIZE + 2 * ETMF_FRAME_SIZE];
@@ -27,10 +32,15 @@ struct etmf_lane {
 	struct etmf_mark context;
 	struct etmf_mark last_gap;
 	u32 last_step; /* 0 if there was none since that gap */
-	struct etmf_saved_block saved_last_step;
 	struct etmf_timeline timeline;
 	u64 sort_key;
 };
+
+static inline bool etmf_lane__is_native(const struct etmf_decode_opts *opts,
+					const struct etmf_source *source)
+{
+	return opts->engine == ETMF_ENGINE_NATIVE && source->unit.protocol >= ETMF_PROTOCOL_ETM4;
+}
 
 int etmf_lane__init(struct etmf_lane *lane, struct etmf_capture *capture,
 		    const struct etmf_decode_opts *opts, const struct etmf_walk_env *env,
@@ -49,9 +59,12 @@ void etmf_lane__interrupt(struct etmf_lane *lane, const u8 *rest, size_t size,
 void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum etmf_gap_cause cause,
 		    bool final);
 
-/* Before and after the graph is emptied. All slices must have been taken. */
-void etmf_lane__save(struct etmf_lane *lane);
-void etmf_lane__resume(struct etmf_lane *lane);
+/* These are like the walker's functions. The first two are for native lanes only. */
+bool etmf_lane__agrees(const struct etmf_lane *lane, const struct etmf_lane *other,
+		       const struct etmf_importer *importer);
+void etmf_lane__copy(struct etmf_lane *lane, const struct etmf_lane *other,
+		     struct etmf_importer *importer);
+void etmf_lane__carry_over(struct etmf_lane *lane, struct etmf_importer *importer);
 
 /* Returns false if there is no slice until more is fed. Feeding spoils the last one. */
 bool etmf_lane__next(struct etmf_lane *lane, struct etmf_slice *slice);

@@ -23,9 +23,9 @@ struct etmf_thread {
 };
 
 void etmf_machine__init(struct etmf_machine *machine, const struct etmf_recording_opts *opts,
-			struct etmf_pool *pool, const struct etmf_logger *logger)
+			struct etmf_pool *pool)
 {
-	machine->store = (struct etmf_space_store){ .opts = opts, .pool = pool, .logger = logger };
+	machine->store = (struct etmf_space_store){ .opts = opts, .pool = pool };
 	machine->guest_image = (struct etmf_image){
 		.name = "[guest.kernel.kallsyms]",
 		.kernel = true,

@@ -56,7 +56,7 @@ struct etmf_machine {
 
 /* @machine is zeroed, and must not move afterwards. */
 void etmf_machine__init(struct etmf_machine *machine, const struct etmf_recording_opts *opts,
-			struct etmf_pool *pool, const struct etmf_logger *logger);
+			struct etmf_pool *pool);
 void etmf_machine__release(struct etmf_machine *machine);
 
 /* Says that a thread exists, in case no COMM or FORK does. @pid may be -1 and @comm NULL. */

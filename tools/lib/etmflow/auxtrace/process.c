@@ -6,9 +6,6 @@
 #include "auxtrace/stamp.h"
 #include "core/util.h"
 
-/* In all the spaces that the trace has entered: 512 MiB. */
-#define MAX_MAPPINGS ((size_t)1 << 24)
-
 /* The bytes on one side of a poke. They go by the name and symbols of the code around them. */
 struct patch {
 	struct etmf_image image;
@@ -281,11 +278,8 @@ static int build_space(struct etmf_process *process, struct etmf_space_store *st
 	if (err)
 		return err;
 	store->nr_mappings += space->mappings.nr;
-	if (store->nr_mappings > MAX_MAPPINGS)
-		return etmf_fail(
-			store->logger, -E2BIG,
-			"the traced code changes too often: its address spaces pass the limit of %zu mappings",
-			MAX_MAPPINGS);
+	if (store->nr_mappings > ETMF_MAX_MAPPINGS)
+		return -E2BIG;
 	epoch->space = space;
 	return 0;
 }

@@ -48,11 +48,10 @@ struct etmf_process {
 	struct etmf_space replayed;
 };
 
-/* What the processes of a machine share. Zero it, then set the first three fields. */
+/* What the processes of a machine share. Zero it, then set the first two fields. */
 struct etmf_space_store {
 	const struct etmf_recording_opts *opts;
 	struct etmf_pool *pool;
-	const struct etmf_logger *logger;
 	ETMF_ARRAY(struct etmf_space *) spaces;
 	size_t nr_mappings;
 };

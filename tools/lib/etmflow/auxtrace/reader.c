@@ -8,19 +8,34 @@
 /* Mapped trace is given back in steps of this size, so that it does not count as our memory. */
 #define DROP_STEP (1 << 20)
 
-void etmf_reader__open(struct etmf_reader *reader, const struct etmf_fragment *fragment, bool final)
+void etmf_reader__open(struct etmf_reader *reader, const struct etmf_buffer *buffer, size_t index)
 {
+	const struct etmf_fragment *fragment = &buffer->fragments.at[index];
+
 	reader->fragment = *fragment;
-	reader->final = final;
+	reader->final = index + 1 == buffer->fragments.nr;
+	reader->nr_opened++;
 	reader->active = true;
 	reader->after_barrier = false;
-	reader->position = reader->dropped_up_to = reader->nr_lanes = 0;
+	reader->reached = reader->position = reader->dropped_up_to = reader->nr_lanes = 0;
 	memset(reader->asked, 0, sizeof(reader->asked));
 	if (fragment->route->framing != ETMF_FRAMING_NONE)
 		etmf_deformatter__init(&reader->deformatter, fragment->route->framing,
 				       fragment->data, fragment->size);
 	if (reader->keeps_account)
 		reader->capture->account.trace_bytes += fragment->size + fragment->absent_bytes;
+}
+
+void etmf_reader__seek(struct etmf_reader *reader, size_t offset, u8 trace_id)
+{
+	reader->reached = reader->position = reader->dropped_up_to = offset;
+	reader->deformatter.position = offset;
+	reader->deformatter.id = trace_id ?: ETMF_ID_NOT_YET_KNOWN;
+}
+
+static size_t rest_of_chunk(const struct etmf_reader *reader)
+{
+	return reader->chunk_size - reader->reached % reader->chunk_size;
 }
 
 /* For bytes that reach no lane. */
@@ -55,20 +70,22 @@ static void account_for(struct etmf_reader *reader, u8 id, const struct etmf_sou
 	}
 }
 
-static int ask_for_lane(struct etmf_reader *reader, u8 slot)
+int etmf_reader__ask_for_lane(struct etmf_reader *reader, u8 slot)
 {
 	const struct etmf_source *source = reader->fragment.route->sources[slot];
 	struct etmf_lane *lane = NULL;
 	int err = 0;
 
-	reader->asked[slot] = true;
 	if (source && !source->unit.unsupported)
-		err = reader->lane_for(reader->context, source, &lane);
+		err = reader->lane_for(reader->context, slot, &lane);
+	reader->asked[slot] = !err;
 	if (err || !lane)
 		return err;
 	reader->lane_ids[reader->nr_lanes] = slot;
 	reader->lanes[reader->nr_lanes++] = lane;
 	etmf_lane__begin(lane, &reader->fragment);
+	if (reader->lane_began)
+		reader->lane_began(reader->context, lane);
 	if (reader->after_barrier)
 		etmf_lane__interrupt(lane, NULL, 0, ETMF_GAP_OVERFLOW);
 	return 0;
@@ -101,22 +118,23 @@ static bool is_decodable(const struct etmf_reader *reader, unsigned int slot)
 	return source && !source->unit.unsupported;
 }
 
-static bool has_sources(const struct etmf_reader *reader)
+size_t etmf_reader__nr_sources(const struct etmf_reader *reader)
 {
+	size_t nr = 0;
+
 	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
-		if (reader->asked[slot] && is_decodable(reader, slot))
-			return true;
-	return false;
+		nr += reader->asked[slot] && is_decodable(reader, slot);
+	return nr;
 }
 
 /* A loss is a gap in some stream, even if no source has bytes in the fragment. */
 static int find_lane_for_loss(struct etmf_reader *reader, enum etmf_gap_cause cause)
 {
-	if ((!cause && !reader->fragment.lost_before) || has_sources(reader))
+	if ((!cause && !reader->fragment.lost_before) || etmf_reader__nr_sources(reader))
 		return 0;
 	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
 		if (is_decodable(reader, slot))
-			return ask_for_lane(reader, slot);
+			return etmf_reader__ask_for_lane(reader, slot);
 	lose(reader, cause ?: reader->fragment.lost_before, 0, true);
 	return 0;
 }
@@ -150,14 +168,16 @@ static int step_unframed(struct etmf_reader *reader)
 	const u8 *bytes = left ? fragment->data + reader->position : (const u8 *)"";
 
 	if (!reader->asked[0]) {
-		int err = left ? ask_for_lane(reader, 0) : find_lane_for_loss(reader, cause);
+		int err = left ? etmf_reader__ask_for_lane(reader, 0) :
+				 find_lane_for_loss(reader, cause);
 
 		if (err)
 			return err;
 		account_for(reader, source ? source->trace_id : 0, source, fragment->size);
 	}
 	if (reader->nr_lanes) {
-		size = min_u64(left, ETMF_CHUNK_SIZE);
+		reader->reached += rest_of_chunk(reader);
+		size = min_u64(left, reader->reached - reader->position);
 		used = etmf_lane__feed(reader->lanes[0], bytes, size);
 		if (size == left)
 			etmf_lane__end(reader->lanes[0], bytes + used, size - used, cause,
@@ -184,7 +204,7 @@ static int meet_sources(struct etmf_reader *reader)
 
 	for (u8 id = 1; etmf_trace_id__is_source(id); id++) {
 		int err = reader->deformatter.dropped[id] && !reader->asked[id] ?
-				  ask_for_lane(reader, id) :
+				  etmf_reader__ask_for_lane(reader, id) :
 				  0;
 
 		if (err)
@@ -201,13 +221,15 @@ static int unpack_chunk(struct etmf_reader *reader, enum etmf_deformat_stop *sto
 
 	aim(reader);
 	before = *deformatter;
-	*stop = etmf_deformatter__run(deformatter, ETMF_CHUNK_SIZE);
+	*stop = etmf_deformatter__run(deformatter, rest_of_chunk(reader));
 	met = meet_sources(reader);
-	if (met <= 0)
-		return met;
+	if (!met)
+		return 0;
 	*deformatter = before;
+	if (met < 0)
+		return met;
 	aim(reader);
-	*stop = etmf_deformatter__run(deformatter, ETMF_CHUNK_SIZE);
+	*stop = etmf_deformatter__run(deformatter, rest_of_chunk(reader));
 	return 0;
 }
 
@@ -276,7 +298,8 @@ static int step_framed(struct etmf_reader *reader)
 	reader->after_barrier |= stop == ETMF_DEFORMAT_BARRIER;
 	if (stop == ETMF_DEFORMAT_END)
 		return end_framed(reader);
-	move_to(reader, reader->deformatter.position);
+	reader->reached = reader->deformatter.position;
+	move_to(reader, reader->reached);
 	return 0;
 }
 
@@ -284,4 +307,51 @@ int etmf_reader__step(struct etmf_reader *reader)
 {
 	return reader->fragment.route->framing == ETMF_FRAMING_NONE ? step_unframed(reader) :
 								      step_framed(reader);
+}
+
+struct etmf_lane *etmf_reader__lane(const struct etmf_reader *reader, u8 slot)
+{
+	const u8 *id = memchr(reader->lane_ids, slot, reader->nr_lanes);
+
+	return id ? reader->lanes[id - reader->lane_ids] : NULL;
+}
+
+bool etmf_reader__agrees(const struct etmf_reader *reader, const struct etmf_reader *other,
+			 const struct etmf_importer *importer)
+{
+	if (reader->fragment.route->framing != ETMF_FRAMING_NONE &&
+	    (reader->deformatter.id != other->deformatter.id ||
+	     reader->deformatter.aligned != other->deformatter.aligned))
+		return false;
+	for (size_t i = 0; i < other->nr_lanes; i++) {
+		const struct etmf_lane *lane = etmf_reader__lane(reader, other->lane_ids[i]);
+
+		if (!lane || !etmf_lane__agrees(lane, other->lanes[i], importer))
+			return false;
+	}
+	return reader->reached == other->reached && reader->position == other->position;
+}
+
+void etmf_reader__copy(struct etmf_reader *reader, const struct etmf_reader *other,
+		       struct etmf_importer *importer)
+{
+	struct etmf_deformatter *deformatter = &reader->deformatter;
+
+	reader->reached = other->reached;
+	reader->position = other->position;
+	reader->dropped_up_to = other->dropped_up_to;
+	reader->after_barrier |= other->after_barrier;
+	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
+		reader->asked[slot] |= other->asked[slot];
+
+	deformatter->position = other->deformatter.position;
+	deformatter->id = other->deformatter.id;
+	deformatter->aligned = other->deformatter.aligned;
+	deformatter->dropped[ETMF_ID_NOT_YET_KNOWN] +=
+		other->deformatter.dropped[ETMF_ID_NOT_YET_KNOWN];
+	deformatter->unaligned_bytes += other->deformatter.unaligned_bytes;
+
+	for (size_t i = 0; i < other->nr_lanes; i++)
+		etmf_lane__copy(etmf_reader__lane(reader, other->lane_ids[i]), other->lanes[i],
+				importer);
 }

@@ -50,8 +50,7 @@ struct etmf_recording *etmf_recording__new(struct etmf_capture *capture,
 	recording->queues = (struct etmf_queues){ .capture = capture,
 						  .router = &recording->router,
 						  .machine = &recording->machine };
-	etmf_machine__init(&recording->machine, &recording->opts, &recording->pool,
-			   &capture->logger);
+	etmf_machine__init(&recording->machine, &recording->opts, &recording->pool);
 	capture->locator = (struct etmf_locator){ etmf_machine__locate, &recording->machine };
 	return recording;
 }

@@ -9,15 +9,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "auxtrace/reader.h"
+#include "auxtrace/relay.h"
 #include "core/util.h"
-#include "flow/memo.h"
 
 #define DEFAULT_GRAPH_BUDGET (96 << 20)
-/* How much of the log may wait for a verdict or a timestamp: in all lanes, and in one. */
+/* How much of the log may wait for a verdict or a timestamp, in all lanes. */
 #define HELD_IN_ALL (1 << 22)
-#define MAX_HELD (1 << 18)
-#define MIN_HELD (1 << 14)
 
 struct track {
 	struct etmf_lane lane;
@@ -25,7 +22,7 @@ struct track {
 
 	/* In ordered decoding. */
 	struct etmf_reader *reader;
-	ETMF_ARRAY(size_t) fragments; /* those of the buffer in which the source has bytes */
+	struct etmf_relay relay; /* its legs are the fragments in which the source has bytes */
 	size_t next_fragment;
 	bool in_fragment; /* the one before that may still give slices */
 	struct track *sibling; /* a ring of the tracks that take turns in one thread's stream */
@@ -43,10 +40,12 @@ struct etmf_scheduler {
 	ETMF_ARRAY(struct track *) tracks;
 	struct etmf_hash track_index;
 	u32 nr_streams;
+	struct etmf_relay_team team;
 	int error;
 
 	/* The common reader. In ordered decoding it only finds out which sources have bytes. */
 	struct etmf_reader reader;
+	struct etmf_relay relay;
 	ETMF_ARRAY(size_t) fragments_read; /* by buffer */
 	size_t nr_fragments_read;
 	size_t buffer;
@@ -54,12 +53,14 @@ struct etmf_scheduler {
 
 	ETMF_ARRAY(struct track *) heap;
 	struct track *last_track; /* gave the last slice, and is out of the heap */
-	/* Over its budget, the graph is emptied once every slice that refers to it is out. */
+	/* Over its budget, the graph is emptied, once the consumer has been told. */
 	enum {
 		DECODING,
-		DRAINING,
-		FORGOTTEN
+		OVER_BUDGET,
+		TELLING,
+		TOLD
 	} phase;
+	struct etmf_slice forget;
 };
 
 /* @track is the last of the scheduler's. */
@@ -80,17 +81,34 @@ static void join_stream(struct etmf_scheduler *scheduler, struct track *track)
 	}
 }
 
-static int find_track(struct etmf_scheduler *scheduler, const struct etmf_source *source,
-		      struct track **found)
+static struct track *existing_track(const struct etmf_scheduler *scheduler,
+				    const struct etmf_buffer *buffer,
+				    const struct etmf_source *source)
 {
-	u64 number = etmf_hash__get(&scheduler->track_index, scheduler->buffer, (uintptr_t)source);
+	u64 number = etmf_hash__get(&scheduler->track_index, (uintptr_t)buffer, (uintptr_t)source);
+
+	return number ? scheduler->tracks.at[number - 1] : NULL;
+}
+
+static const struct etmf_lane *existing_lane(void *scheduler, const struct etmf_buffer *buffer,
+					     const struct etmf_source *source)
+{
+	const struct track *track = existing_track(scheduler, buffer, source);
+
+	return track ? &track->lane : NULL;
+}
+
+/* For a source of the common reader's fragment. */
+static int find_track(struct etmf_scheduler *scheduler, u8 slot, struct track **found)
+{
+	const struct etmf_source *source = scheduler->reader.fragment.route->sources[slot];
 	struct etmf_capture *capture = scheduler->capture;
+	const struct etmf_buffer *buffer = capture->buffers.at[scheduler->buffer];
 	struct track *track;
 
-	if (number) {
-		*found = scheduler->tracks.at[number - 1];
+	*found = existing_track(scheduler, buffer, source);
+	if (*found)
 		return 0;
-	}
 	track = calloc(1, sizeof(*track));
 	if (!track)
 		return -ENOMEM;
@@ -99,60 +117,57 @@ static int find_track(struct etmf_scheduler *scheduler, const struct etmf_source
 		return -ENOMEM;
 	}
 	*found = track;
-	track->buffer = capture->buffers.at[scheduler->buffer];
+	track->buffer = buffer;
 	join_stream(scheduler, track);
 	scheduler->env.max_held =
-		min_u64(max_u64(HELD_IN_ALL / scheduler->nr_streams, MIN_HELD), MAX_HELD);
+		min_u64(max_u64(HELD_IN_ALL / scheduler->nr_streams, ETMF_MIN_HELD), ETMF_MAX_HELD);
 	if (scheduler->opts.order == ETMF_ORDER_SOURCE)
 		track->rank = (u64)source->trace_id << 32 | scheduler->buffer;
 	else if (capture->buffers_are_sessions)
 		track->rank = scheduler->buffer;
-	return etmf_hash__set(&scheduler->track_index, scheduler->buffer, (uintptr_t)source, scheduler->tracks.nr) ?:
+	return etmf_hash__set(&scheduler->track_index, (uintptr_t)buffer, (uintptr_t)source, scheduler->tracks.nr) ?:
 		       etmf_lane__init(&track->lane, capture, &scheduler->opts, &scheduler->env, source);
 }
 
-static int lane_for_any_source(void *context, const struct etmf_source *source,
-			       struct etmf_lane **lane)
+static int lane_for_any_source(void *context, u8 slot, struct etmf_lane **lane)
 {
 	struct track *track;
-	int err = find_track(context, source, &track);
+	int err = find_track(context, slot, &track);
 
 	if (!err)
 		*lane = &track->lane;
 	return err;
 }
 
-static int note_source(void *context, const struct etmf_source *source,
-		       struct etmf_lane **lane __attribute__((unused)))
+static int note_source(void *context, u8 slot, struct etmf_lane **lane __attribute__((unused)))
 {
 	struct etmf_scheduler *scheduler = context;
+	size_t index = scheduler->fragments_read.at[scheduler->buffer] - 1;
 	struct track *track;
+	int err = find_track(scheduler, slot, &track);
 
-	return find_track(scheduler, source, &track) ?:
-						       etmf_array__push(&track->fragments,
-									scheduler->fragments_read.at[scheduler->buffer] - 1);
+	return err   ?:
+		       etmf_array__push(&track->relay.legs,
+					(struct etmf_leg){ track->buffer, index });
 }
 
-static int lane_for_own_source(void *context, const struct etmf_source *source,
-			       struct etmf_lane **lane)
+static int lane_for_own_source(void *context, u8 slot, struct etmf_lane **lane)
 {
 	struct track *track = context;
 
-	if (source == track->lane.source)
+	if (track->reader->fragment.route->sources[slot] == track->lane.source)
 		*lane = &track->lane;
 	return 0;
 }
 
-static void open_fragment(struct etmf_reader *reader, const struct etmf_buffer *buffer,
-			  size_t index)
+static bool is_wanted(const struct etmf_decode_opts *opts, const struct etmf_fragment *fragment)
 {
-	etmf_reader__open(reader, &buffer->fragments.at[index], index + 1 == buffer->fragments.nr);
+	return !opts->wants || opts->wants(opts->wants_context, fragment);
 }
 
 /* Gives the common reader a fragment. Returns 1, 0 if none is left, or -ENOMEM. */
 static int open_unread(struct etmf_scheduler *scheduler)
 {
-	const struct etmf_decode_opts *opts = &scheduler->opts;
 	struct etmf_capture *capture = scheduler->capture;
 
 	while (scheduler->fragments_read.nr < capture->buffers.nr)
@@ -169,73 +184,63 @@ static int open_unread(struct etmf_scheduler *scheduler)
 		}
 		scheduler->fragments_read.at[scheduler->buffer]++;
 		scheduler->nr_fragments_read++;
-		if (!opts->wants ||
-		    opts->wants(opts->wants_context, &buffer->fragments.at[index])) {
-			open_fragment(&scheduler->reader, buffer, index);
+		if (is_wanted(&scheduler->opts, &buffer->fragments.at[index])) {
+			etmf_reader__open(&scheduler->reader, buffer, index);
 			return 1;
 		}
 	}
 	return 0;
 }
 
-/* Draining would release marks ahead of a step that came before them but still lacks its target. */
-static bool awaits_target(const struct etmf_scheduler *scheduler)
+static int step(struct etmf_scheduler *scheduler, struct etmf_relay *relay)
 {
-	etmf_array__for_each(track, &scheduler->tracks)
-		if ((*track)->lane.walker.log.reserved != ETMF_NO_POSITION)
-			return true;
-	return false;
+	int err = scheduler->team.crew ? etmf_relay__step(relay) : etmf_reader__step(relay->reader);
+
+	if (etmf_graph__size(&scheduler->graph) > scheduler->opts.graph_budget)
+		scheduler->phase = OVER_BUDGET;
+	if (scheduler->graph.error == -E2BIG)
+		return etmf_fail(
+			&scheduler->capture->logger, -E2BIG,
+			"the traced code changes too often: its address spaces pass the limit of %zu mappings",
+			ETMF_MAX_MAPPINGS);
+	return err ?: scheduler->graph.error;
 }
 
-static bool over_budget(const struct etmf_scheduler *scheduler)
-{
-	enum {
-		GRACE = 4 << 20
-	};
-	size_t size = etmf_graph__size(&scheduler->graph), budget = scheduler->opts.graph_budget;
-
-	return scheduler->phase == DECODING && size > budget &&
-	       (size - budget > GRACE || !awaits_target(scheduler));
-}
-
-static void start_draining(struct etmf_scheduler *scheduler)
-{
-	scheduler->phase = DRAINING;
-	etmf_array__for_each(track, &scheduler->tracks)
-		etmf_walker__flush(&(*track)->lane.walker);
-}
-
-static int forget(struct etmf_scheduler *scheduler, struct etmf_slice *slice)
-{
-	const struct etmf_lane *any = &scheduler->tracks.at[0]->lane;
-
-	*slice = (struct etmf_slice){
-		.tables = &scheduler->graph.tables,
-		.task = any->context.task,
-		.stream = any->stream,
-		.cpu = any->source->cpu,
-		.mark = { .type = ETMF_MARK_FORGET },
-		.start_time = any->timeline.now,
-		.end_time = any->timeline.now,
-	};
-	etmf_array__for_each(track, &scheduler->tracks)
-		etmf_lane__save(&(*track)->lane);
-	scheduler->phase = FORGOTTEN;
-	return 1;
-}
-
+/* What the lanes have logged gets its new ids, so that decoding goes on as if nothing happened. */
 static int renew_graph(struct etmf_scheduler *scheduler)
 {
-	int err;
+	struct etmf_graph old;
+	struct etmf_importer importer = { .from = &old.tables, .to = &scheduler->graph };
+	int err = etmf_graph__renew(&scheduler->graph, &old);
 
-	etmf_graph__release(&scheduler->graph);
-	err = etmf_graph__init(&scheduler->graph) ?: etmf_memo__init(&scheduler->graph);
-	if (err)
-		return err;
-	etmf_array__for_each(track, &scheduler->tracks)
-		etmf_lane__resume(&(*track)->lane);
+	for (size_t i = 0; !err && i < scheduler->tracks.nr; i++) {
+		struct track *track = scheduler->tracks.at[i];
+		struct etmf_slice *slice = &track->slice;
+
+		etmf_lane__carry_over(&track->lane, &importer);
+		if (track->in_heap) {
+			slice->first_step = etmf_importer__step(&importer, slice->first_step);
+			slice->last_step = etmf_importer__step(&importer, slice->last_step);
+		}
+	}
+	etmf_importer__release(&importer);
+	etmf_graph__release(&old);
 	scheduler->phase = DECODING;
-	return 0;
+	return err ?: scheduler->graph.error;
+}
+
+/* The mark comes in an empty slice that follows on from @slice. */
+static void prepare_to_forget(struct etmf_scheduler *scheduler, const struct etmf_slice *slice)
+{
+	struct etmf_slice *forget = &scheduler->forget;
+
+	*forget = *slice;
+	forget->nr_words = forget->instructions = 0;
+	forget->first_step = forget->last_step = 0;
+	forget->times = NULL;
+	forget->start_time = slice->end_time;
+	forget->mark = (struct etmf_mark){ .type = ETMF_MARK_FORGET };
+	scheduler->phase = TELLING;
 }
 
 static int next_in_any_order(struct etmf_scheduler *scheduler, struct etmf_slice *slice)
@@ -248,18 +253,16 @@ static int next_in_any_order(struct etmf_scheduler *scheduler, struct etmf_slice
 		for (; scheduler->next_lane < reader->nr_lanes; scheduler->next_lane++)
 			if (etmf_lane__next(reader->lanes[scheduler->next_lane], slice))
 				return 1;
+		if (etmf_relay__next_sums(&scheduler->relay, slice))
+			return 1;
 		scheduler->next_lane = 0;
-		if (scheduler->phase == DRAINING)
-			return forget(scheduler, slice);
 
 		ret = reader->active ? 1 : open_unread(scheduler);
 		if (ret <= 0)
 			return ret;
-		ret = etmf_reader__step(reader) ?: scheduler->graph.error;
+		ret = step(scheduler, &scheduler->relay);
 		if (ret)
 			return ret;
-		if (scheduler->tracks.nr && over_budget(scheduler))
-			start_draining(scheduler);
 	}
 }
 
@@ -312,7 +315,7 @@ static size_t due_fragment(const struct track *track)
 {
 	size_t index = track->next_fragment - track->in_fragment;
 
-	return index < track->fragments.nr ? track->fragments.at[index] : SIZE_MAX;
+	return index < track->relay.legs.nr ? track->relay.legs.at[index].index : SIZE_MAX;
 }
 
 /* A thread is on one CPU at a time, so its fragments are in order whatever timestamps they lack. */
@@ -336,7 +339,7 @@ static bool open_own_fragment(struct track *track)
 	for (const struct track *other = track->sibling; other != track; other = other->sibling)
 		if (!other->in_fragment)
 			etmf_lane__follow(&track->lane, &other->lane);
-	open_fragment(track->reader, track->buffer, fragment);
+	etmf_reader__open(track->reader, track->buffer, fragment);
 	track->next_fragment++;
 	track->in_fragment = true;
 	return true;
@@ -351,15 +354,18 @@ static int refill_track(struct etmf_scheduler *scheduler, struct track *track)
 			return -ENOMEM;
 		*track->reader = (struct etmf_reader){ .capture = scheduler->capture,
 						       .lane_for = lane_for_own_source,
-						       .context = track };
+						       .context = track,
+						       .chunk_size = scheduler->opts.chunk_size };
+		track->relay.team = &scheduler->team;
+		track->relay.reader = track->reader;
+		track->relay.only_source = track->lane.source;
 	}
 	while (!etmf_lane__next(&track->lane, &track->slice)) {
 		int err;
 
-		if (scheduler->phase == DRAINING ||
-		    (!track->reader->active && !open_own_fragment(track)))
+		if (!track->reader->active && !open_own_fragment(track))
 			return 0;
-		err = etmf_reader__step(track->reader) ?: scheduler->graph.error;
+		err = step(scheduler, &track->relay);
 		if (err)
 			return err;
 	}
@@ -383,8 +389,7 @@ static int refill(struct etmf_scheduler *scheduler, struct track *track)
 		size_t fragment = track->in_fragment ? due_fragment(track) : SIZE_MAX;
 		int err = refill_track(scheduler, track);
 
-		if (err || scheduler->phase == DRAINING ||
-		    (track->in_fragment && due_fragment(track) == fragment))
+		if (err || (track->in_fragment && due_fragment(track) == fragment))
 			return err;
 		track = next_in_turn(track);
 	}
@@ -413,23 +418,17 @@ static int survey(struct etmf_scheduler *scheduler)
 	return ret;
 }
 
-static int next_in_order(struct etmf_scheduler *scheduler, u64 until, bool renewed,
-			 struct etmf_slice *slice)
+static int next_in_order(struct etmf_scheduler *scheduler, u64 until, struct etmf_slice *slice)
 {
 	int err = 0;
 
-	if (renewed || scheduler->nr_fragments_read < scheduler->capture->nr_fragments)
+	if (scheduler->nr_fragments_read < scheduler->capture->nr_fragments)
 		err = survey(scheduler) ?: refill_all(scheduler);
 	else if (scheduler->last_track)
 		err = refill(scheduler, scheduler->last_track);
 	scheduler->last_track = NULL;
-	if (!err && scheduler->heap.nr && over_budget(scheduler))
-		start_draining(scheduler);
-	if (err)
+	if (err || !scheduler->heap.nr)
 		return err;
-
-	if (!scheduler->heap.nr)
-		return scheduler->phase == DRAINING ? forget(scheduler, slice) : 0;
 	if (scheduler->opts.order == ETMF_ORDER_TIME && until != ETMF_NEVER &&
 	    scheduler->heap.at[0]->slice.moment >= until)
 		return 0;
@@ -441,17 +440,46 @@ static int next_in_order(struct etmf_scheduler *scheduler, u64 until, bool renew
 int etmf_capture__next(struct etmf_capture *capture, u64 until, struct etmf_slice *slice)
 {
 	struct etmf_scheduler *scheduler = capture->scheduler;
-	bool renewed = scheduler->phase == FORGOTTEN;
 	int ret = scheduler->error;
 
-	if (!ret && renewed)
+	if (!ret && scheduler->phase == TELLING) {
+		*slice = scheduler->forget;
+		scheduler->phase = TOLD;
+		return 1;
+	}
+	if (!ret && scheduler->phase == TOLD)
 		ret = renew_graph(scheduler);
 	if (!ret && scheduler->opts.order == ETMF_ORDER_ANY)
 		ret = next_in_any_order(scheduler, slice);
 	else if (!ret)
-		ret = next_in_order(scheduler, until, renewed, slice);
+		ret = next_in_order(scheduler, until, slice);
+	if (ret > 0 && scheduler->phase == OVER_BUDGET)
+		prepare_to_forget(scheduler, slice);
 	scheduler->error = ret < 0 ? ret : scheduler->graph.error;
 	return scheduler->error ?: ret;
+}
+
+/* The common reader goes through the buffers in turn. */
+static int list_legs(struct etmf_scheduler *scheduler)
+{
+	etmf_array__for_each(buffer, &scheduler->capture->buffers)
+		for (size_t i = 0; i < (*buffer)->fragments.nr; i++)
+			if (is_wanted(&scheduler->opts, &(*buffer)->fragments.at[i]) &&
+			    etmf_array__push(&scheduler->relay.legs,
+					     (struct etmf_leg){ *buffer, i }))
+				return -ENOMEM;
+	return 0;
+}
+
+static int start_threads(struct etmf_scheduler *scheduler)
+{
+	scheduler->team.existing_lane = existing_lane;
+	scheduler->team.context = scheduler;
+	etmf_relay_team__start(&scheduler->team, scheduler->capture, &scheduler->opts,
+			       &scheduler->env);
+	return scheduler->team.crew && scheduler->opts.order == ETMF_ORDER_ANY ?
+		       list_legs(scheduler) :
+		       0;
 }
 
 int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_opts *opts)
@@ -465,6 +493,7 @@ int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_o
 	scheduler->capture = capture;
 	scheduler->opts = *opts;
 	scheduler->opts.graph_budget = opts->graph_budget ?: DEFAULT_GRAPH_BUDGET;
+	scheduler->opts.chunk_size = opts->chunk_size ?: ETMF_CHUNK_SIZE;
 	scheduler->env = (struct etmf_walk_env){
 		.graph = &scheduler->graph,
 		.losses = &capture->account.losses,
@@ -481,7 +510,10 @@ int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_o
 	scheduler->reader.lane_for = ordered ? note_source : lane_for_any_source;
 	scheduler->reader.context = scheduler;
 	scheduler->reader.keeps_account = true;
-	scheduler->error = renew_graph(scheduler);
+	scheduler->reader.chunk_size = scheduler->opts.chunk_size;
+	scheduler->relay.team = &scheduler->team;
+	scheduler->relay.reader = &scheduler->reader;
+	scheduler->error = etmf_graph__init(&scheduler->graph, NULL) ?: start_threads(scheduler);
 	return scheduler->error;
 }
 
@@ -491,10 +523,12 @@ void etmf_capture__stop(struct etmf_capture *capture)
 
 	if (!scheduler)
 		return;
+	etmf_relay_team__stop(&scheduler->team);
+	etmf_relay__release(&scheduler->relay);
 	etmf_array__for_each(track, &scheduler->tracks) {
 		etmf_lane__release(&(*track)->lane);
 		free((*track)->reader);
-		free((*track)->fragments.at);
+		etmf_relay__release(&(*track)->relay);
 		free(*track);
 	}
 	free(scheduler->tracks.at);

@@ -19,3 +19,19 @@ int etmf_array__grow(void *items, size_t *room, size_t wanted, size_t item_size)
 	*room = new_room;
 	return 0;
 }
+
+int etmf_array__add_items(void *items, size_t *nr, const void *more, size_t nr_more,
+			  size_t item_size)
+{
+	if (nr_more)
+		memcpy((char *)items + *nr * item_size, more, nr_more * item_size);
+	*nr += nr_more;
+	return 0;
+}
+
+int etmf_array__add_zeros(void *items, size_t *nr, size_t wanted, size_t item_size)
+{
+	memset((char *)items + *nr * item_size, 0, (wanted - *nr) * item_size);
+	*nr = wanted;
+	return 0;
+}

@@ -186,9 +186,10 @@ static size_t frames_in_reach(const struct etmf_deformatter *deformatter)
 	return left < FRAME_REACH ? 0 : left / ETMF_FRAME_SIZE - 1;
 }
 
-/* Returns how many frames it unpacked. Barriers and the last frame are left to the slow path. */
-static size_t unpack_memory(struct etmf_deformatter *deformatter, size_t nr_frames)
+/* Unpacks frames that begin before @limit. Barriers and the last frame are left to the slow path. */
+static void unpack_memory(struct etmf_deformatter *deformatter, size_t limit)
 {
+	size_t nr_frames = (limit - deformatter->position + ETMF_FRAME_SIZE - 1) / ETMF_FRAME_SIZE;
 	const u8 *first = deformatter->data + deformatter->position, *frame = first;
 	const u8 *end = first + min_u64(nr_frames, frames_in_reach(deformatter)) * ETMF_FRAME_SIZE;
 	struct cursor cursor = load_cursor(deformatter);
@@ -207,30 +208,28 @@ static size_t unpack_memory(struct etmf_deformatter *deformatter, size_t nr_fram
 	}
 	save_cursor(deformatter, cursor);
 	deformatter->position += frame - first;
-	return (frame - first) / ETMF_FRAME_SIZE;
 }
 
 /* Likewise, for the frames of a port that have no sync or trailer inside them. */
-static size_t unpack_port(struct etmf_deformatter *deformatter, size_t nr_frames)
+static void unpack_port(struct etmf_deformatter *deformatter, size_t limit)
 {
-	size_t position = deformatter->position, last, done = 0;
+	size_t position = deformatter->position, last;
 	struct cursor cursor = load_cursor(deformatter);
 	const u8 *data = deformatter->data;
 
 	if (!deformatter->aligned || !frames_in_reach(deformatter))
-		return 0;
-	last = deformatter->size - FRAME_REACH;
+		return;
+	last = min_u64(limit - 1, deformatter->size - FRAME_REACH);
 	if (deformatter->framing == ETMF_FRAMING_DSTREAM)
 		last = min_u64(last, position - position % ETMF_DSTREAM_BLOCK +
 					     ETMF_DSTREAM_PAYLOAD - ETMF_FRAME_SIZE);
 
-	while (done < nr_frames && position <= last) {
+	while (position <= last) {
 		const u8 *frame = data + position;
 
 		if (!find_syncs(frame)) {
 			unpack(deformatter, &cursor, frame, find_ids(frame));
 			position += ETMF_FRAME_SIZE;
-			done++;
 		} else if (load32(frame) == ETMF_FRAME_SYNC) {
 			position += 4;
 		} else if (load16(frame) == HALF_SYNC) {
@@ -241,7 +240,6 @@ static size_t unpack_port(struct etmf_deformatter *deformatter, size_t nr_frames
 	}
 	save_cursor(deformatter, cursor);
 	deformatter->position = position;
-	return done;
 }
 
 /* A frame, copied out of the input. */
@@ -365,19 +363,19 @@ void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_fram
 
 enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatter, size_t budget)
 {
-	size_t nr_frames = budget / ETMF_FRAME_SIZE;
+	size_t limit = deformatter->position + min_u64(budget, deformatter->size);
 
 	while (deformatter->position < deformatter->size) {
 		enum etmf_deformat_stop stop;
 		struct gathered frame;
 		struct cursor cursor;
 
-		if (deformatter->framing == ETMF_FRAMING_MEMORY)
-			nr_frames -= unpack_memory(deformatter, nr_frames);
-		else
-			nr_frames -= unpack_port(deformatter, nr_frames);
-		if (!nr_frames)
+		if (deformatter->position >= limit)
 			return ETMF_DEFORMAT_BUDGET;
+		(deformatter->framing == ETMF_FRAMING_MEMORY ? unpack_memory :
+							       unpack_port)(deformatter, limit);
+		if (deformatter->position >= limit)
+			continue;
 
 		stop = gather(deformatter, &frame);
 		if (stop != ETMF_DEFORMAT_BUDGET)
@@ -385,7 +383,6 @@ enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatt
 		cursor = load_cursor(deformatter);
 		unpack(deformatter, &cursor, frame.bytes, find_ids(frame.bytes));
 		save_cursor(deformatter, cursor);
-		nr_frames--;
 	}
 	return ETMF_DEFORMAT_END;
 }

@@ -55,7 +55,7 @@ enum etmf_deformat_stop {
 /* Zeroes the rest of @deformatter. @framing is not ETMF_FRAMING_NONE. */
 void etmf_deformatter__init(struct etmf_deformatter *deformatter, enum etmf_framing framing,
 			    const u8 *data, size_t size);
-/* Unpacks frames worth at most @budget bytes, which is a multiple of the frame size. */
+/* Unpacks the frames that begin in the next @budget bytes. */
 enum etmf_deformat_stop etmf_deformatter__run(struct etmf_deformatter *deformatter, size_t budget);
 
 /* The bytes of sources in one frame, and where each came from. */

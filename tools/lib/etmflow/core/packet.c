@@ -446,3 +446,14 @@ u8 etmf_atoms__pack(u32 atoms, unsigned int count)
 	}
 	return 0;
 }
+
+bool etmf_packet__equal(const struct etmf_packet *a, const struct etmf_packet *b)
+{
+	return a->type == b->type && a->size == b->size && a->nr_atoms == b->nr_atoms &&
+	       a->has_address == b->has_address && a->has_context == b->has_context &&
+	       a->has_count == b->has_count && a->mispredict == b->mispredict &&
+	       a->at_target == b->at_target && a->in_transaction == b->in_transaction &&
+	       a->atoms == b->atoms && a->count == b->count && a->elements == b->elements &&
+	       a->address == b->address && a->value == b->value &&
+	       etmf_context__equal(&a->context, &b->context);
+}

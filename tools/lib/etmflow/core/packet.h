@@ -46,6 +46,14 @@ struct etmf_context {
 	bool has_vmid;
 };
 
+static inline bool etmf_context__equal(const struct etmf_context *a, const struct etmf_context *b)
+{
+	return a->context_id == b->context_id && a->vmid == b->vmid && a->el == b->el &&
+	       a->aarch64 == b->aarch64 && a->non_secure == b->non_secure &&
+	       a->realm_or_root == b->realm_or_root && a->has_context_id == b->has_context_id &&
+	       a->has_vmid == b->has_vmid;
+}
+
 struct etmf_packet {
 	enum etmf_packet_type type;
 	u8 size;
@@ -63,6 +71,8 @@ struct etmf_packet {
 	u64 value; /* timestamp, exception number, events or instrumentation payload */
 	struct etmf_context context; /* whole: omitted fields keep their value */
 };
+
+bool etmf_packet__equal(const struct etmf_packet *a, const struct etmf_packet *b);
 
 /* What packets are compressed against. Zero it and set the unit to begin. */
 struct etmf_parser {

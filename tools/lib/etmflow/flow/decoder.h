@@ -32,6 +32,14 @@ struct etmf_decoder {
 struct etmf_decoder *etmf_native_decoder__new(struct etmf_walker *walker);
 struct etmf_decoder *etmf_opencsd_decoder__new(struct etmf_walker *walker);
 
+/* For native decoders only: these are like the walker's functions, and call them. */
+void etmf_native_decoder__guess(struct etmf_decoder *decoder, const struct etmf_guess *guess);
+bool etmf_native_decoder__agrees(const struct etmf_decoder *decoder,
+				 const struct etmf_decoder *other,
+				 const struct etmf_importer *importer);
+void etmf_native_decoder__copy(struct etmf_decoder *decoder, const struct etmf_decoder *other,
+			       struct etmf_importer *importer);
+
 /* Accounts for bytes that come before a sync. Padding at the start is no loss. */
 static inline void etmf_decoder__pass_over(struct etmf_decoder *decoder, const u8 *bytes,
 					   size_t size)

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * The hot loop. The words that it logs depend on the trace alone, and never on what
+ * was memoised before: threads with different graphs must log the same.
+ */
 #include "core/util.h"
 #include "flow/fast.h"
 #include "flow/memo.h"
@@ -48,6 +52,7 @@ static const struct form forms[32] __attribute__((aligned(64))) = {
 
 /* The loop's variables. All that takes one is inlined, so they live in registers. */
 struct loop {
+	struct etmf_walker *walker;
 	struct etmf_graph *graph;
 	struct etmf_return_stack *returns;
 	struct etmf_cell *cells;
@@ -63,9 +68,15 @@ static always_inline void push_calls(struct loop *loop, u32 run)
 				loop->graph->tables.runs.at[run].nr_calls);
 }
 
-static always_inline struct etmf_target *find_target(const struct loop *loop, u64 address)
+static always_inline struct etmf_target *find_target(struct loop *loop, u64 address)
 {
-	return etmf_memo__find(loop->graph, loop->view | loop->state, address);
+	struct etmf_target *target =
+		etmf_memo__find(loop->graph, loop->view | loop->state, address);
+
+	if (likely(target) || !etmf_state__is_awaiting(loop->state))
+		return target;
+	loop->link = NULL;
+	return etmf_walker__learn(loop->walker, loop->state & ~ETMF_STATE_AWAITING, address);
 }
 
 static always_inline void follow(struct loop *loop, u32 *link, u32 run, u32 bytes,
@@ -146,29 +157,24 @@ static noinline size_t pass_time(struct etmf_decoder *decoder, struct etmf_parse
 	bool is_timestamp = *at >> 1 == 1, is_count = *at >= 0x0c && *at < 0x20;
 	struct etmf_packet packet;
 
-	if (is_timestamp ? walker->env->marks_time || etmf_walker__needs_time(walker) :
-			   !is_count || walker->env->marks_cycles)
+	if (is_timestamp ? walker->env->marks_time : !is_count || walker->env->marks_cycles)
 		return 0;
+	/* The walker may parse it again, and that changes nothing. */
 	etmf_parser__next(parser, at, ETMF_MAX_PACKET, &packet);
-	if (packet.type == ETMF_PACKET_BAD)
+	if (packet.type == ETMF_PACKET_BAD ||
+	    (is_timestamp && etmf_walker__is_moved_by(walker, packet.value)))
 		return 0;
 	decoder->counts.timestamp_bytes += packet.size;
-	if (is_timestamp) {
-		decoder->counts.timestamps++;
-		decoder->counts.zero_timestamps += !packet.value;
-	}
+	if (is_timestamp)
+		etmf_decoder__timestamp(decoder, packet.value);
 	return packet.size;
 }
 
 static void leave(struct etmf_walker *walker, u32 state, const u32 *out)
 {
-	const struct etmf_block *block;
-
 	walker->log.words.nr = out - walker->log.words.at;
 	walker->state = etmf_state__is_awaiting(state) ? ETMF_WALK_AWAITING : ETMF_WALK_AT;
-	walker->block = etmf_memo__block(walker->graph, state);
-	block = etmf_walker__block(walker);
-	walker->address = block->start | (block->isa == ETMF_ISA_T32);
+	etmf_walker__stand_at(walker, etmf_memo__block(walker->graph, state));
 }
 
 static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_parser *parser,
@@ -177,6 +183,7 @@ static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_par
 	struct etmf_walker *walker = decoder->walker;
 	u64 *history = parser->addresses;
 	struct loop loop = {
+		.walker = walker,
 		.graph = walker->graph,
 		.returns = &walker->returns,
 		.cells = walker->graph->rows.cells.at,
@@ -187,7 +194,6 @@ static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_par
 	};
 	const u32 *out_end = walker->log.words.at + walker->log.words.room - MAX_WORDS_PER_PACKET;
 	u64 newest = history[0], middle = history[1], oldest = history[2];
-	u64 timestamp = parser->timestamp;
 	u8 leftover = 0;
 
 	while (likely(at < end) && (!return_stack || likely(loop.out < out_end))) {
@@ -241,8 +247,6 @@ static always_inline const u8 *run(struct etmf_decoder *decoder, struct etmf_par
 	/* An address may have missed only because the row that it follows has moved. */
 	if (loop.link && walker->state == ETMF_WALK_AT)
 		*loop.link = etmf_memo__state(walker->graph, walker->block);
-	if (parser->timestamp != timestamp)
-		etmf_walker__advance(walker, parser->timestamp);
 	if (leftover) {
 		u32 atoms, count = etmf_atoms__unpack(leftover, &atoms);
 
@@ -263,8 +267,8 @@ static noinline const u8 *run_with_returns(struct etmf_decoder *decoder, struct 
 	return run(decoder, parser, state, at, end, true);
 }
 
-const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parser, const u8 *at,
-			 const u8 *end)
+static const u8 *run_until_full(struct etmf_decoder *decoder, struct etmf_parser *parser,
+				const u8 *at, const u8 *end)
 {
 	struct etmf_walker *walker = decoder->walker;
 	struct etmf_graph *graph = walker->graph;
@@ -283,4 +287,17 @@ const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parse
 	if (walker->unit->return_stack)
 		return run_with_returns(decoder, parser, state, at, end);
 	return run_plain(decoder, parser, state, at, end);
+}
+
+const u8 *etmf_fast__run(struct etmf_decoder *decoder, struct etmf_parser *parser, const u8 *at,
+			 const u8 *end)
+{
+	const struct etmf_log *log = &decoder->walker->log;
+	const u8 *start;
+
+	do {
+		start = at;
+		at = run_until_full(decoder, parser, at, end);
+	} while (at > start && at < end && log->words.nr + MAX_WORDS_PER_PACKET >= log->words.room);
+	return at;
 }

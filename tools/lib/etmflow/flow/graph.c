@@ -5,7 +5,7 @@
 #include "core/instruction.h"
 #include "core/pages.h"
 #include "core/util.h"
-#include "flow/graph.h"
+#include "flow/memo.h"
 
 /* Longer straight code is split, so that no step of any walk is unbounded. */
 #define MAX_BLOCK_SIZE 4096
@@ -39,11 +39,11 @@ static u32 add_block(struct etmf_graph *graph, const struct etmf_block *block)
 	return tables->blocks.nr++;
 }
 
-int etmf_graph__init(struct etmf_graph *graph)
+int etmf_graph__init(struct etmf_graph *graph, pthread_mutex_t *lock)
 {
 	struct etmf_tables *tables = &graph->tables;
 
-	*graph = (struct etmf_graph){ .block_index_bits = FIRST_INDEX_BITS };
+	*graph = (struct etmf_graph){ .block_index_bits = FIRST_INDEX_BITS, .lock = lock };
 	graph->block_index = calloc(BIT(FIRST_INDEX_BITS), sizeof(u32));
 	if (!graph->block_index || etmf_array__reserve(&tables->runs, FIRST_RUNS) ||
 	    etmf_array__push(&tables->regions, (struct etmf_region){}))
@@ -51,7 +51,19 @@ int etmf_graph__init(struct etmf_graph *graph)
 	add_block(graph, &(struct etmf_block){});
 	etmf_graph__add_run(graph, &(struct etmf_run){});
 	etmf_graph__add_run(graph, &(struct etmf_run){});
-	return graph->error;
+	return graph->error ?: etmf_memo__init(graph);
+}
+
+int etmf_graph__renew(struct etmf_graph *graph, struct etmf_graph *old)
+{
+	int err;
+
+	*old = *graph;
+	err = etmf_graph__init(graph, old->lock);
+	graph->generation = old->generation + 1;
+	for (size_t i = 1; !err && i < old->tables.regions.nr; i++)
+		etmf_graph__region(graph, &old->tables.regions.at[i]);
+	return err ?: graph->error;
 }
 
 void etmf_graph__release(struct etmf_graph *graph)
@@ -63,6 +75,7 @@ void etmf_graph__release(struct etmf_graph *graph)
 	etmf_hash__clear(&graph->variant_index);
 	etmf_hash__clear(&graph->region_index);
 	etmf_hash__clear(&graph->view_index);
+	etmf_hash__clear(&graph->imported_runs);
 	etmf_rows__release(&graph->rows);
 	free(graph->targets.at);
 	free(graph->target_index);
@@ -73,7 +86,8 @@ void etmf_graph__release(struct etmf_graph *graph)
 size_t etmf_graph__size(const struct etmf_graph *graph)
 {
 	/* A hash table is between a quarter and half full. */
-	size_t hashed = 3 * (graph->variant_index.nr + graph->view_index.nr);
+	size_t hashed =
+		3 * (graph->variant_index.nr + graph->view_index.nr + graph->imported_runs.nr);
 
 	return graph->tables.blocks.nr * sizeof(struct etmf_block) +
 	       graph->tables.runs.nr * sizeof(struct etmf_run) +
@@ -89,7 +103,7 @@ static u64 mix(u64 hash, u64 value)
 	return hash ^ hash >> 29;
 }
 
-static bool same_region(const struct etmf_region *a, const struct etmf_region *b)
+bool etmf_region__equal(const struct etmf_region *a, const struct etmf_region *b)
 {
 	return a->mapping.start == b->mapping.start && a->mapping.end == b->mapping.end &&
 	       a->mapping.offset == b->mapping.offset && a->mapping.image == b->mapping.image &&
@@ -106,9 +120,12 @@ u32 etmf_graph__region(struct etmf_graph *graph, const struct etmf_region *regio
 	if (!mapping->image)
 		return 0;
 	for (; (id = etmf_hash__get(&graph->region_index, mapping->start, key)); key++)
-		if (same_region(&graph->tables.regions.at[id], region))
+		if (etmf_region__equal(&graph->tables.regions.at[id], region))
 			return id;
 
+	etmf_graph__lock(graph);
+	etmf_image__open(mapping->image);
+	etmf_graph__unlock(graph);
 	id = graph->tables.regions.nr;
 	if (etmf_graph__failed(
 		    graph, etmf_array__push(&graph->tables.regions, *region) ?:
@@ -281,7 +298,7 @@ u32 etmf_graph__find_next(struct etmf_graph *graph, u32 block, bool taken)
 	return next;
 }
 
-static bool same_block(const struct etmf_block *a, const struct etmf_block *b)
+bool etmf_block__equal(const struct etmf_block *a, const struct etmf_block *b)
 {
 	return a->start == b->start && a->size == b->size && a->region == b->region &&
 	       a->target == b->target && a->target_region == b->target_region &&
@@ -298,6 +315,7 @@ u32 etmf_graph__copy(struct etmf_graph *graph, const struct etmf_block *block)
 	memset(copy.run, 0, sizeof(copy.run));
 	copy.row = 0;
 	copy.row_slots = 0;
+	copy.derived = true;
 	return add_block(graph, &copy);
 }
 
@@ -310,7 +328,7 @@ u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *varia
 	u32 id;
 
 	for (; (id = etmf_hash__get(&graph->variant_index, copy.start, key)); key++)
-		if (same_block(etmf_graph__at(graph, id), &copy))
+		if (etmf_block__equal(etmf_graph__at(graph, id), &copy))
 			return id;
 
 	id = etmf_graph__copy(graph, &copy);
@@ -318,22 +336,6 @@ u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *varia
 		etmf_graph__failed(graph,
 				   etmf_hash__set(&graph->variant_index, copy.start, key, id));
 	return id;
-}
-
-void etmf_graph__save(const struct etmf_graph *graph, u32 block, struct etmf_saved_block *saved)
-{
-	saved->block = *etmf_graph__at(graph, block);
-	saved->region = graph->tables.regions.at[saved->block.region];
-	saved->target_region = graph->tables.regions.at[saved->block.target_region];
-}
-
-u32 etmf_graph__restore(struct etmf_graph *graph, const struct etmf_saved_block *saved)
-{
-	struct etmf_block block = saved->block;
-
-	block.region = etmf_graph__region(graph, &saved->region);
-	block.target_region = etmf_graph__region(graph, &saved->target_region);
-	return etmf_graph__variant(graph, &block);
 }
 
 static const u8 *code_of(const struct etmf_tables *tables, const struct etmf_block *block)

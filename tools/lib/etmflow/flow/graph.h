@@ -9,6 +9,8 @@
 #ifndef ETMF_FLOW_GRAPH_H
 #define ETMF_FLOW_GRAPH_H
 
+#include <pthread.h>
+
 #include "core/hash.h"
 #include "flow/rows.h"
 #include "flow/runs.h"
@@ -35,12 +37,16 @@ struct etmf_graph {
 	struct etmf_tables tables;
 	size_t blocks_size; /* of their mapping, in bytes */
 	int error;
+	u64 generation; /* how often it has been renewed */
+	/* With threads, held while an image is opened or the locator is asked. Else NULL. */
+	pthread_mutex_t *lock;
 
 	u32 *block_index; /* open hash of the blocks that were read from code */
 	unsigned int block_index_bits;
 	struct etmf_hash variant_index; /* of the blocks that were derived from those */
 	struct etmf_hash region_index;
 	struct etmf_hash view_index;
+	struct etmf_hash imported_runs;
 
 	/* These belong to memo.c. */
 	struct etmf_rows rows;
@@ -50,7 +56,10 @@ struct etmf_graph {
 	ETMF_ARRAY(struct etmf_returns) returns; /* by run, where there is a return stack */
 };
 
-int etmf_graph__init(struct etmf_graph *graph);
+/* Returns 0 or -ENOMEM. It needs releasing either way. */
+int etmf_graph__init(struct etmf_graph *graph, pthread_mutex_t *lock);
+/* Makes @graph an empty one with the same regions, and moves all it had to @old. Likewise. */
+int etmf_graph__renew(struct etmf_graph *graph, struct etmf_graph *old);
 void etmf_graph__release(struct etmf_graph *graph);
 /* Roughly how many bytes are in use. */
 size_t etmf_graph__size(const struct etmf_graph *graph);
@@ -74,6 +83,23 @@ static inline const struct etmf_region *etmf_graph__region_of(const struct etmf_
 	return &graph->tables.regions.at[etmf_graph__at(graph, block)->region];
 }
 
+static inline void etmf_graph__lock(const struct etmf_graph *graph)
+{
+	if (graph->lock)
+		pthread_mutex_lock(graph->lock);
+}
+
+static inline void etmf_graph__unlock(const struct etmf_graph *graph)
+{
+	if (graph->lock)
+		pthread_mutex_unlock(graph->lock);
+}
+
+bool etmf_region__equal(const struct etmf_region *a, const struct etmf_region *b);
+/* In all but their links. */
+bool etmf_block__equal(const struct etmf_block *a, const struct etmf_block *b);
+
+/* Opens the region's image, which no thread changes from then on. */
 u32 etmf_graph__region(struct etmf_graph *graph, const struct etmf_region *region);
 /* A view is all that decides what an address means: a space, and some @mode bits. */
 u32 etmf_graph__view(struct etmf_graph *graph, const struct etmf_space *space, u32 mode);
@@ -98,16 +124,6 @@ u32 etmf_graph__variant(struct etmf_graph *graph, const struct etmf_block *varia
  * Returns false if @end is not the start of an instruction.
  */
 bool etmf_graph__cut(const struct etmf_graph *graph, u32 block, u64 end, struct etmf_block *part);
-
-/* A block that outlives its graph, and becomes a variant in the next. */
-struct etmf_saved_block {
-	struct etmf_block block;
-	struct etmf_region region;
-	struct etmf_region target_region;
-};
-
-void etmf_graph__save(const struct etmf_graph *graph, u32 block, struct etmf_saved_block *saved);
-u32 etmf_graph__restore(struct etmf_graph *graph, const struct etmf_saved_block *saved);
 
 u32 etmf_graph__add_run(struct etmf_graph *graph, const struct etmf_run *run);
 /* The run that is just this step. */

@@ -28,13 +28,25 @@ const struct etmf_mark *etmf_log__final_mark(const struct etmf_log *log, size_t 
 	return &log->marks.at[index];
 }
 
-size_t etmf_log__held(const struct etmf_log *log)
+size_t etmf_log__first_held_mark(const struct etmf_log *log)
 {
 	size_t first = log->marks.nr;
 
-	while (first && etmf_log__position(log, &log->marks.at[first - 1]) >= log->released)
+	while (first > log->consumed_marks && !etmf_log__final_mark(log, first - 1))
 		first--;
-	return etmf_log__end(log) - log->released + (log->marks.nr - first) * ETMF_WORDS_PER_MARK;
+	return first;
+}
+
+void etmf_log__drop_held(struct etmf_log *log)
+{
+	log->marks.nr = etmf_log__first_held_mark(log);
+	log->words.nr = log->released - log->base;
+}
+
+size_t etmf_log__held(const struct etmf_log *log)
+{
+	return etmf_log__end(log) - log->released +
+	       (log->marks.nr - etmf_log__first_held_mark(log)) * ETMF_WORDS_PER_MARK;
 }
 
 void etmf_log__compact(struct etmf_log *log)

@@ -45,6 +45,10 @@ static inline u64 etmf_log__position(const struct etmf_log *log, const struct et
 int etmf_log__mark(struct etmf_log *log, u64 position, struct etmf_mark mark);
 /* Returns mark @index if it is final, or NULL. */
 const struct etmf_mark *etmf_log__final_mark(const struct etmf_log *log, size_t index);
+/* The index of the first mark that is not final. */
+size_t etmf_log__first_held_mark(const struct etmf_log *log);
+/* Drops all that is not final. */
+void etmf_log__drop_held(struct etmf_log *log);
 /* The size of what is not yet released, in words. */
 size_t etmf_log__held(const struct etmf_log *log);
 /* Drops what has been consumed. */

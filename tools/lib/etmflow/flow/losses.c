@@ -78,6 +78,30 @@ int etmf_losses__add_mismatch(struct etmf_losses *losses, const struct etmf_imag
 	return etmf_hash__set(&losses->mismatch_sites, (uintptr_t)image, address, 1);
 }
 
+bool etmf_losses__has_news(const struct etmf_losses *losses, const struct etmf_losses *part)
+{
+	etmf_array__for_each(loss, &part->images)
+		if (!etmf_hash__get(&losses->image_index, (uintptr_t)loss->image, 0))
+			return true;
+	return part->mismatch_sites.nr || (part->replaced && !losses->replaced);
+}
+
+void etmf_losses__merge(struct etmf_losses *losses, const struct etmf_losses *part)
+{
+	for (int cause = 0; cause < ETMF_GAP_SLOTS; cause++)
+		add(&losses->by_cause[cause], part->by_cause[cause]);
+	etmf_array__for_each(loss, &part->images) {
+		struct etmf_image_loss *sum = of_image(losses, loss->image, 0);
+
+		if (sum) {
+			add(&sum->missing, loss->missing);
+			add(&sum->wrong, loss->wrong);
+		}
+	}
+	losses->impossible_timestamps += part->impossible_timestamps;
+	losses->undated_switch |= part->undated_switch;
+}
+
 void etmf_losses__release(struct etmf_losses *losses)
 {
 	free(losses->images.at);

@@ -142,7 +142,8 @@ static int grow_target_index(struct etmf_graph *graph)
 	return 0;
 }
 
-void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *target)
+struct etmf_target *etmf_memo__add_target(struct etmf_graph *graph,
+					  const struct etmf_target *target)
 {
 	struct etmf_run *run = &graph->tables.runs.at[target->run];
 	const struct etmf_block *block = etmf_graph__at(graph, run->block);
@@ -154,13 +155,14 @@ void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *t
 
 		run->nr_calls = etmf_branch_kind__is_call(block->kind);
 		if (!set_returns(graph, target->run, &returns))
-			return;
+			return NULL;
 	}
 	/* A second probe is a mispredicted branch, so the table is kept sparse. */
 	if (graph->targets.nr > graph->target_mask / 3 &&
 	    etmf_graph__failed(graph, grow_target_index(graph)))
-		return;
+		return NULL;
 	slot = target_slot(graph, target);
 	if (!*slot && !etmf_graph__failed(graph, etmf_array__push(&graph->targets, *target)))
 		*slot = (graph->targets.nr - 1) * sizeof(*target);
+	return graph->error ? NULL : etmf_memo__target(graph, *slot);
 }

@@ -35,7 +35,7 @@ static inline bool etmf_state__is_awaiting(u32 state)
 	return state >= ETMF_STATE_AWAITING;
 }
 
-/* Returns 0 or -ENOMEM. Call this after etmf_graph__init(). */
+/* For etmf_graph__init(). Returns 0 or -ENOMEM. */
 int etmf_memo__init(struct etmf_graph *graph);
 
 /* The state at the start of @block. */
@@ -57,8 +57,9 @@ static inline u32 etmf_memo__block(const struct etmf_graph *graph, u32 state)
  */
 struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header);
 
-/* Remembers where an address led, and the run to log for it. */
-void etmf_memo__add_target(struct etmf_graph *graph, const struct etmf_target *target);
+/* Remembers where an address led, and the run to log for it. Returns NULL if out of memory. */
+struct etmf_target *etmf_memo__add_target(struct etmf_graph *graph,
+					  const struct etmf_target *target);
 
 static inline u64 etmf_memo__origin(u32 view, u32 state)
 {

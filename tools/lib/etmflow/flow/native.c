@@ -332,3 +332,46 @@ struct etmf_decoder *etmf_native_decoder__new(struct etmf_walker *walker)
 	};
 	return &native->base;
 }
+
+void etmf_native_decoder__guess(struct etmf_decoder *decoder, const struct etmf_guess *guess)
+{
+	((struct native *)decoder)->parser.context = guess->context;
+	etmf_walker__guess(decoder->walker, guess);
+}
+
+static bool same_parser(const struct etmf_parser *a, const struct etmf_parser *b)
+{
+	return !memcmp(a->addresses, b->addresses, sizeof(a->addresses)) &&
+	       a->timestamp == b->timestamp && a->cycle_threshold == b->cycle_threshold &&
+	       etmf_context__equal(&a->context, &b->context);
+}
+
+bool etmf_native_decoder__agrees(const struct etmf_decoder *decoder,
+				 const struct etmf_decoder *other,
+				 const struct etmf_importer *importer)
+{
+	const struct native *a = (const struct native *)decoder, *b = (const struct native *)other;
+
+	return a->sync == IN_SYNC && b->sync == IN_SYNC && a->must_peek == b->must_peek &&
+	       same_parser(&a->parser, &b->parser) &&
+	       ((!a->incomplete.size && !b->incomplete.size) ||
+		etmf_packet__equal(&a->incomplete, &b->incomplete)) &&
+	       etmf_resolver__agrees(&a->resolver, &b->resolver) &&
+	       etmf_walker__agrees(decoder->walker, other->walker, importer);
+}
+
+void etmf_native_decoder__copy(struct etmf_decoder *decoder, const struct etmf_decoder *other,
+			       struct etmf_importer *importer)
+{
+	const struct native *from = (const struct native *)other;
+	struct native *to = (struct native *)decoder;
+
+	decoder->past_padding = other->past_padding;
+	to->parser = from->parser;
+	to->sync = from->sync;
+	to->must_peek = from->must_peek;
+	to->incomplete = from->incomplete;
+	etmf_graph__failed(decoder->walker->graph,
+			   etmf_resolver__copy(&to->resolver, &from->resolver));
+	etmf_walker__copy(decoder->walker, other->walker, importer);
+}

@@ -34,8 +34,11 @@ struct etmf_place {
 	u64 space_until; /* the code moment from which the space or the name is another */
 };
 
+/* In all the spaces that a locator has made: 512 MiB. */
+#define ETMF_MAX_MAPPINGS ((size_t)1 << 24)
+
 struct etmf_locator {
-	/* Returns 0 or -errno. It is asked at every change of context, so it must be quick. */
+	/* Returns 0, -E2BIG past that limit, or -errno. Any thread may ask, so it says nothing. */
 	int (*locate)(void *context, const struct etmf_whereabouts *where,
 		      struct etmf_place *place);
 	void *context;

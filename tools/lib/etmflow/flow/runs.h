@@ -51,6 +51,7 @@ struct etmf_block {
 	u8 target_isa;
 	u8 last_size; /* of the last instruction */
 	u8 flags;
+	bool derived; /* from another block, and not read from the code */
 };
 
 /* A mapping, as run at one exception level. Region 0 has no image. */
@@ -132,7 +133,10 @@ enum etmf_mark_type {
 	ETMF_MARK_TIME, /* value is the timestamp of what came before */
 	ETMF_MARK_CYCLES, /* value is the count */
 	ETMF_MARK_TRANSACTION, /* value is an enum etmf_transaction */
-	/* Every id is about to be given out anew: settle, and drop what is kept by id. */
+	/*
+	 * Blocks and runs are about to get other ids; regions keep theirs. Settle, and drop
+	 * what is kept by id. Where this mark falls must not show in any output.
+	 */
 	ETMF_MARK_FORGET,
 };
 

@@ -171,3 +171,29 @@ void etmf_resolver__reset(struct etmf_resolver *resolver, u32 unseen)
 	resolver->depth = 0;
 	resolver->unseen = unseen;
 }
+
+bool etmf_resolver__agrees(const struct etmf_resolver *resolver, const struct etmf_resolver *other)
+{
+	size_t waiting = resolver->queue.nr - resolver->head;
+
+	if (resolver->depth != other->depth || resolver->unseen != other->unseen ||
+	    waiting != other->queue.nr - other->head)
+		return false;
+	for (size_t i = 0; i < waiting; i++)
+		if (!etmf_packet__equal(&resolver->queue.at[resolver->head + i],
+					&other->queue.at[other->head + i]))
+			return false;
+	return true;
+}
+
+int etmf_resolver__copy(struct etmf_resolver *resolver, const struct etmf_resolver *other)
+{
+	int err = 0;
+
+	resolver->queue.nr = resolver->head = 0;
+	resolver->unseen = other->unseen;
+	resolver->depth = other->depth;
+	for (size_t i = other->head; !err && i < other->queue.nr; i++)
+		err = etmf_array__push(&resolver->queue, other->queue.at[i]);
+	return err;
+}

@@ -24,4 +24,8 @@ void etmf_resolver__reset(struct etmf_resolver *resolver, u32 unseen);
 /* Returns 0, -ENOMEM, or -EBADMSG if the element commits or cancels more than there is. */
 int etmf_resolver__add(struct etmf_resolver *resolver, const struct etmf_packet *element);
 
+bool etmf_resolver__agrees(const struct etmf_resolver *resolver, const struct etmf_resolver *other);
+/* Takes on what @other has in flight. Returns 0 or -ENOMEM. */
+int etmf_resolver__copy(struct etmf_resolver *resolver, const struct etmf_resolver *other);
+
 #endif /* ETMF_FLOW_SPECULATION_H */

@@ -304,6 +304,14 @@ bool etmf_trust__agreed_since(const struct etmf_trust *trust, u64 position)
 	return false;
 }
 
+bool etmf_trust__is_calm(const struct etmf_trust *trust)
+{
+	etmf_array__for_each(doubt, &trust->doubts)
+		if (doubt->open || doubt->mismatches)
+			return false;
+	return trust->heeded == trust->warnings->latest;
+}
+
 void etmf_trust__release(struct etmf_trust *trust)
 {
 	free(trust->doubts.at);

@@ -69,6 +69,8 @@ u64 etmf_trust__limit(struct etmf_trust *trust, u64 end);
 /* No more evidence will come for the log before @end: keeps or drops what is in doubt. */
 void etmf_trust__decide(struct etmf_trust *trust, u64 end);
 bool etmf_trust__agreed_since(const struct etmf_trust *trust, u64 position);
+/* Whether nothing that it has seen or been told can change what it makes of good trace. */
+bool etmf_trust__is_calm(const struct etmf_trust *trust);
 void etmf_trust__release(struct etmf_trust *trust);
 
 #endif /* ETMF_FLOW_TRUST_H */

@@ -21,12 +21,21 @@ void etmf_walker__blame(struct etmf_walker *walker, const struct etmf_image *ima
 void etmf_walker__update_view(struct etmf_walker *walker);
 /* Whether @timestamp lies long after the fragment was collected. */
 bool etmf_walker__is_impossible_time(const struct etmf_walker *walker, u64 timestamp);
+/* Whether @timestamp may bring another thread or other mappings. */
+bool etmf_walker__is_moved_by(const struct etmf_walker *walker, u64 timestamp);
 /* The region of @address in the walker's space, or 0. */
+u32 etmf_walker__mapped_region(struct etmf_walker *walker, u64 address);
+/* The same, but where nothing is mapped it tries the later mappings. */
 u32 etmf_walker__region(struct etmf_walker *walker, u64 address);
 /* Moves on to the fragment's later mappings, if they have other code at @address. */
 bool etmf_walker__try_later_code(struct etmf_walker *walker, u64 address);
 
 /* walker.c */
+/*
+ * Memoises the step of the block @awaited to @address, and changes nothing else.
+ * Returns NULL if there is more to that step, which the walker must then take.
+ */
+struct etmf_target *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address);
 /* Finds the block at the walker's position, predicting a return if one is awaited. */
 bool etmf_walker__enter(struct etmf_walker *walker);
 /* Logs the walker's block, and moves on. */
@@ -51,6 +60,14 @@ static inline enum etmf_isa etmf_walker__isa(const struct etmf_walker *walker, u
 static inline struct etmf_block *etmf_walker__block(const struct etmf_walker *walker)
 {
 	return etmf_graph__at(walker->graph, walker->block);
+}
+
+static inline void etmf_walker__stand_at(struct etmf_walker *walker, u32 block)
+{
+	const struct etmf_block *at = etmf_graph__at(walker->graph, block);
+
+	walker->block = block;
+	walker->address = at->start | (at->isa == ETMF_ISA_T32);
 }
 
 static inline u64 etmf_return_stack__top(const struct etmf_return_stack *stack)

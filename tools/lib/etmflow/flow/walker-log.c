@@ -129,24 +129,31 @@ void etmf_walker__skip(struct etmf_walker *walker)
 	walker->unsettled_bytes = walker->unlogged_bytes = 0;
 }
 
-static void take_back(struct etmf_log *log, u64 from)
+/* Returns how many bytes of trace the words came from. */
+static u64 take_back(struct etmf_log *log, u64 from)
 {
-	for (u64 at = max_u64(from, log->released); at < etmf_log__end(log); at++)
+	u64 bytes = 0;
+
+	for (u64 at = max_u64(from, log->released); at < etmf_log__end(log); at++) {
+		bytes += etmf_word__bytes(*etmf_log__word(log, at));
 		*etmf_log__word(log, at) = ETMF_RUN_EMPTY;
+	}
+	return bytes;
 }
 
 /* Arm's own model ends a Q element with the target of a branch that was not taken. */
 static bool blame_q_element(struct etmf_walker *walker)
 {
-	u64 guess = walker->guess_position;
+	u64 guess = walker->guess_position, bytes = 0;
 
 	walker->guess_position = ETMF_NO_POSITION;
 	if (guess < walker->log.released || guess == ETMF_NO_POSITION ||
 	    etmf_trust__agreed_since(&walker->trust, guess))
 		return false;
 	if (walker->env->checks)
-		take_back(&walker->log, guess);
+		bytes = take_back(&walker->log, guess);
 	etmf_walker__gap(walker, ETMF_GAP_UNKNOWN_PATH);
+	etmf_walker__lose(walker, bytes);
 	return true;
 }
 
@@ -250,8 +257,8 @@ void etmf_walker__cycles(struct etmf_walker *walker, u32 cycles)
 			walker, (struct etmf_mark){ .type = ETMF_MARK_CYCLES, .value = cycles });
 }
 
-/* An awaited step is then logged after the marks that followed it. */
-void etmf_walker__flush(struct etmf_walker *walker)
+/* Decides all that waits for more trace. An awaited step is then logged after its marks. */
+static void flush(struct etmf_walker *walker)
 {
 	struct etmf_log *log = &walker->log;
 
@@ -267,6 +274,7 @@ void etmf_walker__settle(struct etmf_walker *walker)
 	const struct etmf_mark *marker = open_time_marker(walker);
 	struct etmf_log *log = &walker->log;
 	u64 limit = min_u64(etmf_log__end(log), walker->log.reserved);
+	size_t held;
 
 	if (walker->env->checks)
 		limit = etmf_trust__limit(&walker->trust, limit);
@@ -275,17 +283,24 @@ void etmf_walker__settle(struct etmf_walker *walker)
 		limit = min_u64(limit, etmf_log__position(log, marker));
 	log->released = max_u64(log->released, limit);
 	log->closed = false;
-	if (etmf_log__held(log) > walker->env->max_held)
-		etmf_walker__flush(walker);
+	held = etmf_log__held(log);
+	walker->most_held = max_u64(walker->most_held, held);
+	if (held > walker->env->max_held)
+		flush(walker);
 }
 
+/* Nothing but doubts lasts from one fragment to the next, so that threads may share them out. */
 void etmf_walker__begin(struct etmf_walker *walker, s32 tid, u64 first_moment, u64 last_moment)
 {
 	walker->where.tid = tid;
 	walker->where.moment = walker->where.code_moment = first_moment;
 	walker->last_moment = last_moment;
-	walker->gap = (struct etmf_gap_site){};
+	walker->gap = walker->stack_loss = (struct etmf_gap_site){};
 	walker->unsettled_bytes = 0;
+	walker->guess_position = ETMF_NO_POSITION;
+	walker->context = (struct etmf_context){};
+	walker->place = (struct etmf_place){};
+	memset(walker->known_places, 0, sizeof(walker->known_places));
 	walker->log.closed = false;
 }
 
@@ -299,20 +314,5 @@ void etmf_walker__end(struct etmf_walker *walker, enum etmf_gap_cause cause, boo
 	etmf_walker__desync(walker, cause);
 	if (!walker->graph->error)
 		log->marks.at[log->marks.nr - 1].final = final;
-	etmf_walker__flush(walker);
-}
-
-void etmf_walker__save(struct etmf_walker *walker)
-{
-	etmf_graph__save(walker->graph, walker->block, &walker->saved_block);
-}
-
-void etmf_walker__resume(struct etmf_walker *walker)
-{
-	bool had_block = walker->block;
-
-	if (walker->has_context)
-		etmf_walker__update_view(walker);
-	if (had_block)
-		walker->block = etmf_graph__restore(walker->graph, &walker->saved_block);
+	flush(walker);
 }

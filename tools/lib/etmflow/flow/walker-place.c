@@ -22,8 +22,32 @@ static bool ask(struct etmf_walker *walker, const struct etmf_whereabouts *where
 		struct etmf_place *place)
 {
 	const struct etmf_locator *locator = walker->env->locator;
+	int err;
 
-	return !etmf_graph__failed(walker->graph, locator->locate(locator->context, where, place));
+	etmf_graph__lock(walker->graph);
+	err = locator->locate(locator->context, where, place);
+	etmf_graph__unlock(walker->graph);
+	return !etmf_graph__failed(walker->graph, err);
+}
+
+/* A thread goes in and out of the kernel all the time, and its two places stay the same. */
+static const struct etmf_place *find_place(struct etmf_walker *walker)
+{
+	const struct etmf_context *context = &walker->context;
+	const struct etmf_whereabouts *where = &walker->where;
+	u32 slot = (context->context_id + context->vmid) * 2 + !!context->el;
+	struct etmf_known_place *known = &walker->known_places[slot % ETMF_KNOWN_PLACES];
+
+	if (where->moment >= known->moment && where->moment < known->place.task_until &&
+	    where->code_moment >= known->code_moment &&
+	    where->code_moment < known->place.space_until &&
+	    etmf_context__equal(context, &known->context))
+		return &known->place;
+	*known = (struct etmf_known_place){ *context, where->moment, where->code_moment, {} };
+	if (ask(walker, where, &known->place))
+		return &known->place;
+	*known = (struct etmf_known_place){};
+	return NULL;
 }
 
 static bool is_other_code(const struct etmf_mapping *now, const struct etmf_mapping *later)
@@ -70,19 +94,19 @@ static void note_undated_changes(struct etmf_walker *walker)
 
 static void relocate(struct etmf_walker *walker, bool new_level)
 {
-	struct etmf_place place;
+	const struct etmf_place *place = find_place(walker);
 
-	if (!ask(walker, &walker->where, &place)) {
+	if (!place) {
 		walker->has_context = false;
 		return;
 	}
-	if (new_level || place.task != walker->place.task ||
-	    place.space_until != walker->place.space_until)
+	if (new_level || place->task != walker->place.task ||
+	    place->space_until != walker->place.space_until)
 		etmf_walker__log_mark(walker, (struct etmf_mark){ .type = ETMF_MARK_CONTEXT,
 								  .el = walker->context.el,
-								  .value = place.space_until,
-								  .task = place.task });
-	walker->place = place;
+								  .value = place->space_until,
+								  .task = place->task });
+	walker->place = *place;
 	etmf_walker__update_view(walker);
 	if (!walker->follows_time)
 		note_undated_changes(walker);
@@ -109,6 +133,15 @@ bool etmf_walker__is_impossible_time(const struct etmf_walker *walker, u64 times
 
 	return timestamp && walker->env->uses_time && time > walker->last_moment &&
 	       time - walker->last_moment > MAX_CLOCK_SKEW;
+}
+
+bool etmf_walker__is_moved_by(const struct etmf_walker *walker, u64 timestamp)
+{
+	u64 time = etmf_clock__convert(walker->env->clock, timestamp);
+
+	return walker->env->uses_time &&
+	       (max_u64(time, walker->where.moment) >= walker->place.task_until ||
+		max_u64(time, walker->where.code_moment) >= walker->place.space_until);
 }
 
 void etmf_walker__advance(struct etmf_walker *walker, u64 timestamp)
@@ -149,14 +182,21 @@ bool etmf_walker__try_later_code(struct etmf_walker *walker, u64 address)
 	return false;
 }
 
-u32 etmf_walker__region(struct etmf_walker *walker, u64 address)
+u32 etmf_walker__mapped_region(struct etmf_walker *walker, u64 address)
 {
 	struct etmf_region region = { .el = walker->context.el, .dialect = walker->dialect };
 
 	etmf_space__find(walker->place.space, address, &region.mapping);
-	if (!region.mapping.image && etmf_walker__try_later_code(walker, address))
-		etmf_space__find(walker->place.space, address, &region.mapping);
 	return etmf_graph__region(walker->graph, &region);
+}
+
+u32 etmf_walker__region(struct etmf_walker *walker, u64 address)
+{
+	u32 region = etmf_walker__mapped_region(walker, address);
+
+	if (!region && etmf_walker__try_later_code(walker, address))
+		return etmf_walker__mapped_region(walker, address);
+	return region;
 }
 
 const u8 *etmf_walker__read(struct etmf_walker *walker, u64 address, u64 *available)

@@ -41,7 +41,8 @@ static void look_behind_target(const struct etmf_walker *walker, struct etmf_blo
 		edge->flags |= ETMF_BLOCK_ENDS_SYSCALL;
 }
 
-static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to, u32 run)
+static struct etmf_target *memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to,
+				   u32 run)
 {
 	struct etmf_target target = {
 		.address = address,
@@ -50,7 +51,7 @@ static void memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to, u
 		.run = run,
 	};
 
-	etmf_memo__add_target(walker->graph, &target);
+	return etmf_memo__add_target(walker->graph, &target);
 }
 
 static bool reject_return(struct etmf_walker *walker, const struct etmf_block *edge, u64 address)
@@ -66,30 +67,44 @@ static bool reject_return(struct etmf_walker *walker, const struct etmf_block *e
 	return true;
 }
 
+/* The step of the block @awaited to @address, in @region. Returns the block there, or 0. */
+static u32 describe_edge(struct etmf_walker *walker, u32 awaited, u64 address, u32 region,
+			 struct etmf_block *edge)
+{
+	*edge = *etmf_graph__at(walker->graph, awaited);
+	edge->target = etmf_walker__pc(walker, address);
+	edge->target_isa = etmf_walker__isa(walker, address);
+	edge->target_region = region;
+	edge->flags |= ETMF_BLOCK_HAS_TARGET;
+	look_behind_target(walker, edge);
+	return etmf_graph__block(walker->graph, region, edge->target, edge->target_isa);
+}
+
+struct etmf_target *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address)
+{
+	u32 region = etmf_walker__mapped_region(walker, etmf_walker__pc(walker, address));
+	struct etmf_graph *graph = walker->graph;
+	struct etmf_block edge;
+	u32 destination = describe_edge(walker, awaited, address, region, &edge);
+
+	/* An odd return is looked at each time. */
+	if (!destination || (edge.flags & ETMF_BLOCK_ODD_RETURN))
+		return NULL;
+	/* A copy will do, since the edge is found again as a target. */
+	return memoise(walker, ETMF_STATE_AWAITING | awaited, address, destination,
+		       etmf_graph__step_run(graph, etmf_graph__copy(graph, &edge), true));
+}
+
 /* Makes the step for the awaited branch to @address. Returns its run, or 0 after a gap. */
 static u32 make_edge(struct etmf_walker *walker, u64 address, u32 *destination)
 {
-	struct etmf_graph *graph = walker->graph;
-	struct etmf_block edge = *etmf_walker__block(walker);
-	u32 awaited = walker->block, run;
-	bool memoised;
+	u32 region = etmf_walker__region(walker, etmf_walker__pc(walker, address));
+	struct etmf_block edge;
 
-	edge.target = etmf_walker__pc(walker, address);
-	edge.target_isa = etmf_walker__isa(walker, address);
-	edge.target_region = etmf_walker__region(walker, edge.target);
-	edge.flags |= ETMF_BLOCK_HAS_TARGET;
-	*destination = etmf_graph__block(graph, edge.target_region, edge.target, edge.target_isa);
-	look_behind_target(walker, &edge);
+	*destination = describe_edge(walker, walker->block, address, region, &edge);
 	if ((edge.flags & ETMF_BLOCK_ODD_RETURN) && reject_return(walker, &edge, address))
 		return 0;
-
-	/* An odd return is looked at each time. A memoised edge is found again as a target. */
-	memoised = *destination && walker->env->memoise && !(edge.flags & ETMF_BLOCK_ODD_RETURN);
-	run = etmf_graph__step_run(
-		graph, (memoised ? etmf_graph__copy : etmf_graph__variant)(graph, &edge), true);
-	if (memoised)
-		memoise(walker, ETMF_STATE_AWAITING | awaited, address, *destination, run);
-	return run;
+	return etmf_graph__step_run(walker->graph, etmf_graph__variant(walker->graph, &edge), true);
 }
 
 /* The awaited step went to @address. */
@@ -97,9 +112,12 @@ static void arrive(struct etmf_walker *walker, u64 address)
 {
 	u64 origin = etmf_memo__origin(walker->view, ETMF_STATE_AWAITING | walker->block);
 	const struct etmf_target *known = etmf_memo__find(walker->graph, origin, address);
-	u32 destination = known ? etmf_memo__block(walker->graph, known->next) : 0;
-	u32 run = known ? known->run : make_edge(walker, address, &destination);
+	u32 destination, run;
 
+	if (!known && walker->env->memoise)
+		known = etmf_walker__learn(walker, walker->block, address);
+	destination = known ? etmf_memo__block(walker->graph, known->next) : 0;
+	run = known ? known->run : make_edge(walker, address, &destination);
 	if (!run)
 		return;
 	etmf_walker__log_run(walker, run);
@@ -107,7 +125,8 @@ static void arrive(struct etmf_walker *walker, u64 address)
 	push_return(walker, etmf_walker__block(walker));
 	walker->prediction = 0;
 	etmf_walker__move(walker, address);
-	walker->block = destination;
+	if (destination)
+		etmf_walker__stand_at(walker, destination);
 }
 
 bool etmf_walker__predict(struct etmf_walker *walker)
@@ -172,7 +191,7 @@ bool etmf_walker__enter(struct etmf_walker *walker)
 		return false;
 	}
 	walker->unsettled_bytes = 0;
-	walker->gap.cause = ETMF_GAP_TRACE_OFF;
+	walker->gap = (struct etmf_gap_site){};
 	return true;
 }
 

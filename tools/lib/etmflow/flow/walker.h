@@ -7,6 +7,7 @@
 #ifndef ETMF_FLOW_WALKER_H
 #define ETMF_FLOW_WALKER_H
 
+#include "flow/import.h"
 #include "flow/place.h"
 #include "flow/trust.h"
 
@@ -40,6 +41,16 @@ struct etmf_gap_site {
 	enum etmf_gap_cause cause;
 	const struct etmf_image *image;
 	u64 address;
+};
+
+#define ETMF_KNOWN_PLACES 4
+
+/* An answer of the locator. It holds from these moments until those that the place gives. */
+struct etmf_known_place {
+	struct etmf_context context;
+	u64 moment;
+	u64 code_moment;
+	struct etmf_place place;
 };
 
 enum etmf_walk_state {
@@ -78,8 +89,17 @@ struct etmf_walker {
 	u64 last_moment; /* of the fragment */
 	struct etmf_place place;
 	u32 view;
+	struct etmf_known_place known_places[ETMF_KNOWN_PLACES]; /* of this fragment */
 
-	struct etmf_saved_block saved_block; /* while the graph is being emptied */
+	size_t most_held; /* the most of the log that has waited at once */
+};
+
+/* What a sync may leave unsaid, for a walker that begins in the middle of a fragment. */
+struct etmf_guess {
+	bool has_context;
+	struct etmf_context context;
+	u64 moment;
+	u64 code_moment;
 };
 
 void etmf_walker__init(struct etmf_walker *walker, const struct etmf_walk_env *env,
@@ -91,11 +111,18 @@ void etmf_walker__begin(struct etmf_walker *walker, s32 tid, u64 first_moment, u
 void etmf_walker__end(struct etmf_walker *walker, enum etmf_gap_cause cause, bool final);
 /* Releases as much of the log as can be believed by now. */
 void etmf_walker__settle(struct etmf_walker *walker);
-/* Decides all that is waiting for more trace, and releases the whole log. */
-void etmf_walker__flush(struct etmf_walker *walker);
-/* Before and after the graph is emptied. */
-void etmf_walker__save(struct etmf_walker *walker);
-void etmf_walker__resume(struct etmf_walker *walker);
+
+/* What a walker that begins further on in the fragment would do best to assume. */
+struct etmf_guess etmf_walker__outlook(const struct etmf_walker *walker);
+void etmf_walker__guess(struct etmf_walker *walker, const struct etmf_guess *guess);
+/* Whether the two, both with no doubts, would make the same of any trace. */
+bool etmf_walker__agrees(const struct etmf_walker *walker, const struct etmf_walker *other,
+			 const struct etmf_importer *importer);
+/* Makes them agree. What @walker has released stays, and what it held is replaced. */
+void etmf_walker__copy(struct etmf_walker *walker, const struct etmf_walker *other,
+		       struct etmf_importer *importer);
+/* The graph has been renewed: @importer leads from the old one. */
+void etmf_walker__carry_over(struct etmf_walker *walker, struct etmf_importer *importer);
 
 /* Ends the flow. What follows is lost under @cause until an address leads to code. */
 void etmf_walker__gap(struct etmf_walker *walker, enum etmf_gap_cause cause);

@@ -18,65 +18,22 @@ enum subject {
 	END
 };
 
-/*
- * Runs are counted in a plain array, for one thread on one CPU at a time. When
- * another comes, the counts are parked in a hash table.
- */
+/* Sums that leave the histogram in small lots are parked in a hash table. */
 struct etmf_counter {
 	etmf_tally_fn tally;
 	void *context;
 	const struct etmf_tables *tables;
-	const struct etmf_task *task;
-	s32 cpu;
-
-	ETMF_ARRAY(u64) run_counts;
-	ETMF_ARRAY(u32) counted_runs; /* those that are not 0, unless dense */
-	u64 nr_words;
-	/* After many words, searching the array costs less than listing each run as it comes. */
-	bool dense;
+	struct etmf_histogram histogram;
 	ETMF_ARRAY(u64) step_counts; /* all zero outside a flush */
 	struct etmf_hash parked;
 };
 
-struct etmf_counter *etmf_counter__new(etmf_tally_fn tally, void *context)
-{
-	struct etmf_counter *counter = calloc(1, sizeof(*counter));
-
-	if (counter) {
-		counter->tally = tally;
-		counter->context = context;
-	}
-	return counter;
-}
-
-void etmf_counter__free(struct etmf_counter *counter)
-{
-	if (!counter)
-		return;
-	free(counter->run_counts.at);
-	free(counter->counted_runs.at);
-	free(counter->step_counts.at);
-	etmf_hash__clear(&counter->parked);
-	free(counter);
-}
-
 /* An id needs 29 bits, the subject 2 and the CPU the upper half. */
-static int park(struct etmf_counter *counter, enum subject subject, u32 id, u64 times)
+static int park(struct etmf_counter *counter, const struct etmf_slice *origin, enum subject subject,
+		u32 id, u64 times)
 {
-	return etmf_hash__add(&counter->parked, (uintptr_t)counter->task,
-			      (u64)(u32)counter->cpu << 32 | id << 2 | subject, times);
-}
-
-static int park_runs(struct etmf_counter *counter)
-{
-	int err = 0;
-
-	etmf_array__for_each(run, &counter->counted_runs) {
-		err = err ?: park(counter, RUN, *run, counter->run_counts.at[*run]);
-		counter->run_counts.at[*run] = 0;
-	}
-	counter->counted_runs.nr = 0;
-	return err;
+	return etmf_hash__add(&counter->parked, (uintptr_t)origin->task,
+			      (u64)(u32)origin->cpu << 32 | id << 2 | subject, times);
 }
 
 static int tally_step(const struct etmf_counter *counter, struct etmf_tally tally, u32 step)
@@ -115,43 +72,25 @@ static int tally_parked(const struct etmf_counter *counter, const struct etmf_ha
 	return err;
 }
 
-#define extend_with_zeros(array, wanted) \
-	(etmf_array__reserve(array, wanted) ?: zero_up_to((array)->at, &(array)->nr, wanted))
-
-static int zero_up_to(u64 *counts, size_t *nr, size_t wanted)
-{
-	if (wanted > *nr) {
-		memset(counts + *nr, 0, (wanted - *nr) * sizeof(*counts));
-		*nr = wanted;
-	}
-	return 0;
-}
-
 /* Many runs share a step, so where there are many, they are added up by step first. */
-static int tally_by_step(struct etmf_counter *counter)
+static int tally_by_step(struct etmf_counter *counter, const struct etmf_slice *sums)
 {
-	struct etmf_tally tally = { .tables = counter->tables,
-				    .task = counter->task,
-				    .cpu = counter->cpu };
-	size_t nr_steps = 2 * counter->tables->blocks.nr;
-	int err = extend_with_zeros(&counter->step_counts, nr_steps);
+	struct etmf_tally tally = { .tables = sums->tables, .task = sums->task, .cpu = sums->cpu };
+	const struct etmf_tables *tables = sums->tables;
+	size_t nr_steps = 2 * tables->blocks.nr;
+	int err = etmf_array__extend(&counter->step_counts, nr_steps);
 	u64 *step_counts = counter->step_counts.at;
 
 	if (err)
 		return err;
-	etmf_array__for_each(run, &counter->counted_runs) {
+	for (size_t i = 0; i < sums->nr_words; i++) {
+		u32 ahead = sums->words[min_u64(i + PREFETCH_RUNS, sums->nr_words - 1)];
 		u32 steps[ETMF_MAX_RUN_STEPS];
 
-		if (run + PREFETCH_RUNS < counter->counted_runs.at + counter->counted_runs.nr)
-			__builtin_prefetch(
-				&tally.tables->blocks
-					 .at[tally.tables->runs.at[run[PREFETCH_RUNS]].block]);
-		for (u32 i = etmf_run__steps(tally.tables, *run, steps); i--;)
-			step_counts[steps[i]] += counter->run_counts.at[*run];
-		counter->run_counts.at[*run] = 0;
+		__builtin_prefetch(&tables->blocks.at[tables->runs.at[ahead].block]);
+		for (u32 j = etmf_run__steps(tables, sums->words[i], steps); j--;)
+			step_counts[steps[j]] += sums->times[i];
 	}
-	counter->counted_runs.nr = 0;
-
 	for (u32 step = 0; step < nr_steps; step++) {
 		tally.times = step_counts[step];
 		step_counts[step] = 0;
@@ -161,31 +100,50 @@ static int tally_by_step(struct etmf_counter *counter)
 	return err;
 }
 
-static void list_counted_runs(struct etmf_counter *counter)
+/* A few runs are parked; for many, that would cost more than tallying them. */
+static int take_sums(void *context, const struct etmf_slice *sums)
 {
-	if (counter->dense) {
-		counter->counted_runs.nr = 0;
-		for (u32 run = 0; run < counter->run_counts.nr; run++)
-			if (counter->run_counts.at[run])
-				counter->counted_runs.at[counter->counted_runs.nr++] = run;
-	}
-	counter->nr_words = 0;
-	counter->dense = false;
+	struct etmf_counter *counter = context;
+	int err = 0;
+
+	if (sums->nr_words > MIN_RUNS_TO_TALLY && sums->nr_words > sums->tables->blocks.nr / 16)
+		return tally_by_step(counter, sums);
+	for (size_t i = 0; !err && i < sums->nr_words; i++)
+		err = park(counter, sums, RUN, sums->words[i], sums->times[i]);
+	return err;
 }
 
-/* Empties the array. A few runs are parked; for many, that would cost more than tallying them. */
-static int set_aside(struct etmf_counter *counter)
+struct etmf_counter *etmf_counter__new(etmf_tally_fn tally, void *context)
 {
-	list_counted_runs(counter);
-	if (counter->counted_runs.nr > MIN_RUNS_TO_TALLY &&
-	    counter->counted_runs.nr > counter->tables->blocks.nr / 16)
-		return tally_by_step(counter);
-	return park_runs(counter);
+	struct etmf_counter *counter = malloc(sizeof(*counter));
+
+	if (counter)
+		*counter = (struct etmf_counter){
+			.tally = tally,
+			.context = context,
+			.histogram = { .take = take_sums, .context = counter },
+		};
+	return counter;
 }
 
-int etmf_counter__flush(struct etmf_counter *counter)
+void etmf_counter__ignore(struct etmf_counter *counter, u8 ignored)
 {
-	int err = set_aside(counter);
+	counter->histogram.ignored = ignored;
+}
+
+void etmf_counter__free(struct etmf_counter *counter)
+{
+	if (!counter)
+		return;
+	etmf_histogram__release(&counter->histogram);
+	free(counter->step_counts.at);
+	etmf_hash__clear(&counter->parked);
+	free(counter);
+}
+
+static int tally_all_parked(struct etmf_counter *counter)
+{
+	int err = 0;
 
 	for (size_t i = 0; !err && i < counter->parked.room; i++)
 		if (counter->parked.entries[i].value)
@@ -194,54 +152,25 @@ int etmf_counter__flush(struct etmf_counter *counter)
 	return err;
 }
 
-static int count_runs(struct etmf_counter *counter, const u32 *words, size_t nr_words)
+int etmf_counter__flush(struct etmf_counter *counter)
 {
-	size_t nr_runs = counter->tables->runs.nr;
-	size_t room = counter->tables->runs.room;
-	int err = etmf_array__reserve(&counter->run_counts, room)	    ?:
-			  etmf_array__reserve(&counter->counted_runs, room) ?:
-			  extend_with_zeros(&counter->run_counts, nr_runs);
-	u32 *counted = counter->counted_runs.at;
-	size_t nr_counted = counter->counted_runs.nr;
-	u64 *counts = counter->run_counts.at;
-
-	if (err)
-		return err;
-	counter->nr_words += nr_words;
-	counter->dense |= counter->nr_words > 4 * (u64)nr_runs;
-	if (counter->dense) {
-#pragma GCC unroll 8
-		for (size_t i = 0; i < nr_words; i++)
-			counts[etmf_word__run(words[i])]++;
-		return 0;
-	}
-	for (size_t i = 0; i < nr_words; i++) {
-		u32 run = etmf_word__run(words[i]);
-
-		if (unlikely(!counts[run]++))
-			counted[nr_counted++] = run;
-	}
-	counter->counted_runs.nr = nr_counted;
-	return 0;
+	return etmf_histogram__drain(&counter->histogram) ?: tally_all_parked(counter);
 }
 
 int etmf_counter__feed(struct etmf_counter *counter, const struct etmf_slice *slice)
 {
-	int err = 0;
+	int err = slice->tables == counter->tables ? 0 : etmf_counter__flush(counter);
 
-	if (slice->nr_words || slice->last_step) {
-		if (slice->task != counter->task || slice->cpu != counter->cpu)
-			err = set_aside(counter);
-		counter->tables = slice->tables;
-		counter->task = slice->task;
-		counter->cpu = slice->cpu;
-		err = err ?: count_runs(counter, slice->words, slice->nr_words);
-	}
+	counter->tables = slice->tables;
+	if (!err && slice->nr_words)
+		err = etmf_histogram__add(&counter->histogram, slice);
 	if (!err && slice->first_step)
-		err = park(counter, BEGIN, slice->first_step, 1);
+		err = park(counter, slice, BEGIN, slice->first_step, 1);
 	if (!err && slice->last_step && !slice->mark.final)
-		err = park(counter, END, slice->last_step, 1);
-	if (!err && (slice->mark.type == ETMF_MARK_FORGET || counter->parked.nr > MAX_PARKED))
+		err = park(counter, slice, END, slice->last_step, 1);
+	if (!err && slice->mark.type == ETMF_MARK_FORGET)
 		err = etmf_counter__flush(counter);
+	if (!err && counter->parked.nr > MAX_PARKED)
+		err = tally_all_parked(counter);
 	return err;
 }

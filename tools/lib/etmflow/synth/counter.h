@@ -4,7 +4,7 @@
 #define ETMF_SYNTH_COUNTER_H
 
 #include "synth/branch.h"
-#include "synth/slice.h"
+#include "synth/histogram.h"
 
 struct etmf_tally {
 	const struct etmf_tables *tables;
@@ -22,6 +22,8 @@ typedef int (*etmf_tally_fn)(void *context, const struct etmf_tally *tally);
 struct etmf_counter;
 
 struct etmf_counter *etmf_counter__new(etmf_tally_fn tally, void *context);
+/* @ignored is a set of enum etmf_ignored. Call it before the first slice. */
+void etmf_counter__ignore(struct etmf_counter *counter, u8 ignored);
 void etmf_counter__free(struct etmf_counter *counter);
 /* May tally some of what it was fed before. Flushes by itself where ids are forgotten. */
 int etmf_counter__feed(struct etmf_counter *counter, const struct etmf_slice *slice);

@@ -91,6 +91,10 @@ void etmf_history__append(struct etmf_history *history, const struct etmf_tables
 void etmf_history__forget_ids(struct etmf_history *history, const struct etmf_tables *tables)
 {
 	settle(history, tables, NULL, 0);
+}
+
+void etmf_history__forget_regions(struct etmf_history *history)
+{
 	etmf_array__for_each(branch, &history->older)
 		branch->from_region = branch->to_region = 0;
 }

@@ -30,7 +30,9 @@ void etmf_history__append(struct etmf_history *history, const struct etmf_tables
 			  const u32 *words, size_t nr_words);
 void etmf_history__read(const struct etmf_history *history, const struct etmf_tables *tables,
 			struct etmf_branch_list *list);
-/* Call it before the ids of @tables are given out anew. Addresses stay, regions do not. */
+/* Call it before the ids of @tables are given out anew. */
 void etmf_history__forget_ids(struct etmf_history *history, const struct etmf_tables *tables);
+/* Call it after that, if other tables follow. Addresses stay. */
+void etmf_history__forget_regions(struct etmf_history *history);
 
 #endif /* ETMF_SYNTH_HISTORY_H */

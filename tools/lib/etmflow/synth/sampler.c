@@ -450,9 +450,16 @@ static int follow_mark(struct etmf_sampler *sampler, const struct etmf_slice *sl
 static void forget_stream_ids(struct stream *stream)
 {
 	tail_of(stream);
-	stream->tail.last.from_region = 0;
 	if (stream->history)
 		etmf_history__forget_ids(stream->history, stream->tables);
+}
+
+static void leave_tables(struct stream *stream)
+{
+	forget_stream_ids(stream);
+	stream->tail.last.from_region = 0;
+	if (stream->history)
+		etmf_history__forget_regions(stream->history);
 }
 
 static void forget_ids(struct etmf_sampler *sampler, const struct etmf_slice *slice)
@@ -460,7 +467,6 @@ static void forget_ids(struct etmf_sampler *sampler, const struct etmf_slice *sl
 	etmf_array__for_each(stream, &sampler->streams)
 		if (stream->tables == slice->tables)
 			forget_stream_ids(stream);
-	etmf_thread_stacks__mark(&sampler->stacks, slice);
 }
 
 static int enter_stream(struct etmf_sampler *sampler, const struct etmf_slice *slice)
@@ -476,7 +482,7 @@ static int enter_stream(struct etmf_sampler *sampler, const struct etmf_slice *s
 	}
 	stream = sampler->stream = &sampler->streams.at[slice->stream];
 	if (stream->tables && stream->tables != slice->tables)
-		forget_stream_ids(stream);
+		leave_tables(stream);
 	stream->tables = slice->tables;
 	if (sampler->history_size && !stream->history) {
 		stream->history = etmf_history__new(sampler->history_size);

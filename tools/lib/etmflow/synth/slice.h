@@ -10,6 +10,8 @@ struct etmf_slice {
 	const struct etmf_tables *tables;
 	const u32 *words;
 	size_t nr_words; /* may be 0 */
+	/* Only where decoding is for counts: how often each word ran, in no order. Else NULL. */
+	const u32 *times;
 	const struct etmf_task *task; /* never NULL */
 	/* Counted from 0. The slices of a stream follow on from each other. */
 	u32 stream;

@@ -59,11 +59,6 @@ struct etmf_thread_stack *etmf_thread_stacks__enter(struct etmf_thread_stacks *s
 
 void etmf_thread_stacks__mark(struct etmf_thread_stacks *stacks, const struct etmf_slice *slice)
 {
-	if (slice->mark.type == ETMF_MARK_FORGET) {
-		etmf_array__for_each(thread, &stacks->threads)
-			etmf_callstack__forget_regions(&(*thread)->stack);
-		return;
-	}
 	stacks->losses += slice->mark.cause != ETMF_GAP_TRACE_OFF;
 	if (slice->stream < stacks->stream_gaps.nr)
 		stacks->stream_gaps.at[slice->stream]++;

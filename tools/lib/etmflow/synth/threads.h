@@ -31,7 +31,7 @@ struct etmf_thread_stacks {
 struct etmf_thread_stack *etmf_thread_stacks__enter(struct etmf_thread_stacks *stacks,
 						    const struct etmf_slice *slice,
 						    struct etmf_thread_stack *previous);
-/* Call it for a gap or ETMF_MARK_FORGET, once its slice has been entered. */
+/* Call it for a gap, once its slice has been entered. */
 void etmf_thread_stacks__mark(struct etmf_thread_stacks *stacks, const struct etmf_slice *slice);
 void etmf_thread_stacks__release(struct etmf_thread_stacks *stacks);
 

@@ -111,7 +111,7 @@ void flow_input__set_unit(struct flow_input *input, const struct gen_unit *unit)
 	etmf_unit__configure(&input->source.unit, ETMF_PROTOCOL_UNKNOWN);
 }
 
-static void ignore_message(void *context, enum etmf_level level, const char *text)
+void ignore_message(void *context, enum etmf_level level, const char *text)
 {
 	(void)context;
 	(void)level;

@@ -30,6 +30,9 @@ void flow_events__release(struct flow_events *events);
 int flow_events__decode(struct flow_events *events, struct etmf_capture *capture,
 			const struct etmf_decode_opts *opts);
 
+/* A logger. */
+void ignore_message(void *context, enum etmf_level level, const char *text);
+
 /* The bytes of one source, and the code that they are about. */
 struct flow_input {
 	struct etmf_source source;

@@ -1,26 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Random paths through random programs, encoded with random options, come back
- * exactly. ETMF_SEEDS=N tries more of them, and ETMF_SEED=N starts from another.
- */
-#include <stdlib.h>
-
+/* Random paths through random programs, encoded with random options, come back exactly. */
 #include "long_test.h"
 #include "random_run.h"
+#include "seeds.h"
 
 #define TINY_GRAPH 4096
-
-static u64 from_environment(const char *name, u64 otherwise)
-{
-	const char *text = getenv(name);
-
-	return text ? strtoull(text, NULL, 0) : otherwise;
-}
-
-#define for_each_seed(seed, count)                                   \
-	for (u64 seed = from_environment("ETMF_SEED", 1),            \
-		 end = seed + from_environment("ETMF_SEEDS", count); \
-	     seed < end; seed++)
 
 static bool comes_back(const struct run_plan *plan, const struct etmf_decode_opts *opts)
 {
@@ -63,16 +47,14 @@ static bool etm4_comes_back(u64 seed, struct etmf_decode_opts opts)
 
 LONG_TEST(fast_path)
 {
-	for_each_seed(seed, 400)
-	{
+	for_each_seed(seed, 400) {
 		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){}));
 	}
 }
 
 LONG_TEST(plain_walker)
 {
-	for_each_seed(seed, 200)
-	{
+	for_each_seed(seed, 200) {
 		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){ .no_memo = true }));
 	}
 }
@@ -81,8 +63,7 @@ LONG_TEST(tiny_graph)
 {
 	struct etmf_decode_opts opts = { .graph_budget = TINY_GRAPH };
 
-	for_each_seed(seed, 200)
-	{
+	for_each_seed(seed, 200) {
 		ASSERT_TRUE(etm4_comes_back(seed, opts));
 	}
 }
@@ -96,8 +77,7 @@ LONG_TEST(seeds_that_found_faults)
 
 LONG_TEST(without_checks)
 {
-	for_each_seed(seed, 100)
-	{
+	for_each_seed(seed, 100) {
 		ASSERT_TRUE(etm4_comes_back(seed, (struct etmf_decode_opts){ .no_checks = true }));
 	}
 }
@@ -105,8 +85,7 @@ LONG_TEST(without_checks)
 /* Long enough to fill the run log and the engine's buffers many times over. */
 LONG_TEST(long_runs)
 {
-	for_each_seed(seed, 6)
-	{
+	for_each_seed(seed, 6) {
 		struct etmf_decode_opts opts = { .cycles = true };
 		struct run_plan plan;
 
@@ -128,8 +107,7 @@ LONG_TEST(etm4_and_ete_through_opencsd)
 {
 	struct etmf_decode_opts opts = { .engine = ETMF_ENGINE_OPENCSD, .order = ETMF_ORDER_TIME };
 
-	for_each_seed(seed, 100)
-	{
+	for_each_seed(seed, 100) {
 		unsigned int barred = GEN_RETURN_STACK | GEN_CYCLES | GEN_Q;
 		enum gen_protocol protocol = seed & 1 ? GEN_ETE : GEN_ETM4;
 		struct run_plan plan;
@@ -158,16 +136,14 @@ static bool etm3_comes_back(enum gen_protocol protocol, u64 seed)
 
 LONG_TEST(etm3)
 {
-	for_each_seed(seed, 60)
-	{
+	for_each_seed(seed, 60) {
 		ASSERT_TRUE(etm3_comes_back(GEN_ETM3, seed));
 	}
 }
 
 LONG_TEST(ptm)
 {
-	for_each_seed(seed, 100)
-	{
+	for_each_seed(seed, 100) {
 		ASSERT_TRUE(etm3_comes_back(GEN_PTM, seed));
 	}
 }
@@ -194,8 +170,7 @@ static int decode_without_timestamps(const struct run_plan *plan, struct flow_ev
 
 LONG_TEST(dense_and_sparse_timestamps_give_the_same_flow)
 {
-	for_each_seed(seed, 20)
-	{
+	for_each_seed(seed, 20) {
 		struct flow_events dense = {}, sparse = {};
 		struct run_plan plan;
 

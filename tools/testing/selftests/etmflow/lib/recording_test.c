@@ -155,21 +155,14 @@ TEST_F(recording, a_space_that_was_handed_out_never_changes)
 	EXPECT_TRUE(before.task == after.task);
 }
 
-static void note_limit(void *named, enum etmf_level level, const char *text)
-{
-	*(bool *)named = level == ETMF_LEVEL_ERROR && strstr(text, "limit of 16777216 mappings");
-}
-
 /* To get there honestly takes 512 MiB, so the store starts one short of the limit. */
 TEST(mappings_past_the_limit_are_refused)
 {
 	const struct etmf_recording_opts opts = {};
-	bool named = false;
-	struct etmf_logger logger = { note_limit, &named };
 	struct etmf_pool pool = {};
-	struct etmf_space_store store = {
-		.opts = &opts, .pool = &pool, .logger = &logger, .nr_mappings = (1 << 24) - 1
-	};
+	struct etmf_space_store store = { .opts = &opts,
+					  .pool = &pool,
+					  .nr_mappings = ETMF_MAX_MAPPINGS - 1 };
 	struct etmf_process process = {};
 	const struct etmf_space *space;
 	u64 until;
@@ -183,7 +176,6 @@ TEST(mappings_past_the_limit_are_refused)
 	}
 	EXPECT_EQ(0, etmf_process__space(&process, &store, 10, &space, &until));
 	EXPECT_EQ(-E2BIG, etmf_process__space(&process, &store, 11, &space, &until));
-	EXPECT_TRUE(named);
 	etmf_process__release(&process);
 	etmf_space_store__release(&store);
 	etmf_pool__release(&pool);
