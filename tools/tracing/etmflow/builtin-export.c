@@ -11,7 +11,7 @@
 
 static const struct export_format *const formats[] = {
 	&export_autofdo, &export_bolt, &export_flamegraph, &export_folded,
-	&export_lcov,	 &export_llvm, &export_pprof,
+	&export_lcov,	 &export_llvm, &export_perfetto,   &export_pprof,
 };
 
 struct exporter {

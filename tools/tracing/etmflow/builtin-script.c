@@ -1,231 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * etmflow script: a line for each sample.
- *
- * Branch samples are the most numerous by far, so they bypass the sampler:
- * their lines are copied from the run cache.
- */
+/* etmflow script: what happened, in order. This file chooses among the listings of script/. */
+#include <strings.h>
+
 #include "builtin.h"
 #include "console.h"
-#include "line.h"
-#include "run-cache.h"
+#include "script/script.h"
 
-struct script {
-	struct job *job;
-	struct liner liner;
-	struct run_cache cache;
-	struct etmf_sampler *sampler;
-	bool copies_runs;
-	bool saw_time;
+/* What a line of a call trace can have. */
+#define CALL_FIELDS                                                                              \
+	(FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_FLAGS | FIELD_SYM | \
+	 FIELD_DSO)
+#define WHO_AND_WHEN (FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_CPU | FIELD_TIME)
+
+struct script_settings {
+	struct line_format format;
+	u32 insn_field; /* what --insn-trace shows, or 0 */
+	bool call_trace;
+	bool call_ret_trace;
+	bool show_mmap_events;
+	bool show_task_events;
+	bool no_itrace;
 };
 
-static int print_sample(void *context, const struct etmf_sample *sample)
+static bool lists_calls(const struct script_settings *settings)
 {
-	struct script *script = context;
-
-	script->job->outcome.any_samples |= sample->type != ETMF_SAMPLE_ERROR;
-	liner__add_sample(&script->liner, sample, &script->job->output.text);
-	output__flush_if_full(&script->job->output);
-	return 0;
+	return settings->call_trace || settings->call_ret_trace;
 }
 
-static bool shows_branch(const struct script *script, const struct etmf_tables *tables,
-			 const struct etmf_branch *branch)
+static bool shows_records(const struct script_settings *settings)
 {
-	const struct job *job = script->job;
-
-	return branch->flags & etmf_sampler__branch_filter(&job->options.itrace) &&
-	       code_filter__wants(job->code_filter, &tables->regions.at[branch->from_region],
-				  branch->from);
+	return settings->show_mmap_events || settings->show_task_events;
 }
 
-static u32 count_branch(void *script, const struct etmf_tables *tables, u32 step,
-			enum etmf_step_part part)
-{
-	struct etmf_branch branch;
-
-	if (part == ETMF_PART_BEGIN)
-		etmf_branch__begin(tables, step, &branch);
-	else if (part == ETMF_PART_END)
-		etmf_branch__end(tables, step, &branch);
-	else if (!etmf_branch__of_step(tables, step, &branch))
-		return 0;
-	return shows_branch(script, tables, &branch);
-}
-
-static void render_branch(void *context, struct text *text, const struct etmf_tables *tables,
-			  u32 step)
-{
-	const struct etmf_slice slice = { .tables = tables };
-	struct etmf_sample sample = { .type = ETMF_SAMPLE_BRANCH, .slice = &slice };
-	struct script *script = context;
-
-	if (!etmf_branch__of_step(tables, step, &sample.at) ||
-	    !shows_branch(script, tables, &sample.at))
-		return;
-	script->job->outcome.any_samples = true;
-	liner__add_body(&script->liner, &sample, text);
-}
-
-static u64 time_after(const struct etmf_slice *slice, u64 instructions)
-{
-	return slice->time_kind == ETMF_TIME_UNKNOWN ? 0 : etmf_slice__time(slice, instructions);
-}
-
-static void set_lead(struct liner *liner, const struct etmf_slice *slice, u64 time)
-{
-	liner__set_lead(liner,
-			&(struct lead_key){ slice->task, slice->cpu, ETMF_SAMPLE_BRANCH, 1, time });
-}
-
-/* For a run in which the time that is shown may move on. @done instructions come before it. */
-static void copy_lines(struct script *script, const struct etmf_slice *slice, u32 id, u64 done)
-{
-	const struct cached_run *run = run_cache__get(&script->cache, id);
-	const char *from = script->cache.text.at + run->text;
-	struct output *output = &script->job->output;
-	struct liner *liner = &script->liner;
-
-	for (u32 n = run->first_line; n < run->first_line + run->nr_lines; n++) {
-		struct cached_line line = script->cache.lines.at[n];
-
-		set_lead(liner, slice, etmf_slice__time(slice, done + line.instructions));
-		text__add_bytes(&output->text, liner->lead.at, liner->lead.nr);
-		text__add_bytes(&output->text, from, line.size);
-		from += line.size;
-	}
-	output__flush_if_full(output);
-}
-
-/* So many of the slice's instructions surely show the lead's time. It errs on the low side. */
-static u64 instructions_in_lead(const struct liner *liner, const struct etmf_slice *slice)
-{
-	u64 last_time = liner->key.time + liner->time_step - 1;
-
-	if (last_time >= slice->end_time)
-		return UINT64_MAX;
-	if (last_time <= slice->start_time)
-		return 0;
-	return (u64)((double)(last_time - slice->start_time) * (double)slice->instructions /
-		     (double)(slice->end_time - slice->start_time));
-}
-
-static void copy_timed_runs(struct script *script, const struct etmf_slice *slice)
-{
-	const struct etmf_run *runs = slice->tables->runs.at;
-	u64 done = 0;
-
-	for (size_t next = 0; next < slice->nr_words; next++) {
-		u64 limit = instructions_in_lead(&script->liner, slice);
-		size_t first = next;
-		u32 id = 0;
-
-		for (; next < slice->nr_words; next++) {
-			id = etmf_word__run(slice->words[next]);
-			if (done + runs[id].instructions >= limit)
-				break;
-			done += runs[id].instructions;
-		}
-		run_cache__print(&script->cache, slice->words + first, next - first,
-				 &script->liner.lead, &script->job->output);
-		if (next == slice->nr_words)
-			break;
-		copy_lines(script, slice, id, done);
-		done += runs[id].instructions;
-	}
-}
-
-static void copy_runs(struct script *script, const struct etmf_slice *slice)
-{
-	struct liner *liner = &script->liner;
-
-	set_lead(liner, slice, time_after(slice, 0));
-	run_cache__begin(&script->cache, slice);
-	if (liner->format.fields.shown & FIELD_TIME &&
-	    time_after(slice, UINT64_MAX) - liner->key.time >= liner->time_step)
-		copy_timed_runs(script, slice);
-	else
-		run_cache__print(&script->cache, slice->words, slice->nr_words, &liner->lead,
-				 &script->job->output);
-	run_cache__end(&script->cache, slice);
-}
-
-/* The samples at either end of the trace, and errors, are the sampler's: it gets no runs. */
-static int print_branches(struct script *script, const struct etmf_slice *slice)
-{
-	struct etmf_slice edge;
-	int err = 0;
-
-	if (slice->first_step) {
-		edge = *slice;
-		edge.nr_words = 0;
-		edge.mark.type = ETMF_MARK_NONE;
-		err = etmf_sampler__feed(script->sampler, &edge);
-	}
-	copy_runs(script, slice);
-	if (!err && slice->mark.type == ETMF_MARK_GAP) {
-		edge = *slice;
-		edge.nr_words = 0;
-		edge.first_step = 0;
-		edge.start_time = edge.end_time;
-		err = etmf_sampler__feed(script->sampler, &edge);
-	}
-	return err;
-}
-
-static int print_slice(void *consumer, const struct etmf_slice *slice)
-{
-	struct script *script = consumer;
-
-	script->saw_time |= slice->time_kind != ETMF_TIME_UNKNOWN;
-	/* Inside a transaction the same run has other flags. */
-	if (slice->mark.type == ETMF_MARK_TRANSACTION &&
-	    script->liner.format.fields.shown & FIELD_FLAGS)
-		script->copies_runs = false;
-	return script->copies_runs ? print_branches(script, slice) :
-				     etmf_sampler__feed(script->sampler, slice);
-}
-
-static void drop_absent_columns(struct fields *fields, const struct job *job)
+static void drop_absent_columns(struct script_settings *settings, const struct job *job)
 {
 	const struct etmf_input *input = &job->session->input;
+	bool has_time = settings->no_itrace ?
+				job->capture->moments_are_time :
+				input->has_time_column && !job->options.itrace.timeless;
 
-	if (!input->has_cpu_column)
-		fields->shown &= ~FIELD_CPU;
-	if (!input->has_time_column || job->options.itrace.timeless)
-		fields->shown &= ~FIELD_TIME;
-	fields->shown |= fields->named;
+	fields__prefer(&settings->format.fields, 0,
+		       (input->has_cpu_column ? 0 : FIELD_CPU) | (has_time ? 0 : FIELD_TIME));
 }
 
-static int run_script(struct job *job, void *settings)
+static void say_notes(const struct script *script)
 {
-	struct line_format *format = settings;
-	struct script script = { .job = job, .cache.render = render_branch };
-	int err;
+	const struct fields *fields = &script->liner.format.fields;
+	const struct job *job = script->job;
 
-	drop_absent_columns(&format->fields, job);
-	job->needs_cycles = format->fields.shown & FIELD_IPC;
-	job->outcome.itrace = &job->options.itrace;
-	liner__init(&script.liner, job, format);
-	script.cache.context = &script;
-	script.sampler = job__new_sampler(job, print_sample, &script);
-	script.copies_runs = itrace__is_only_branches(&job->options.itrace) && !job->needs_cycles;
-	if (itrace__is_only_branches(&job->options.itrace)) {
-		job->options.filters.selection.weigh = count_branch;
-		job->options.filters.selection.weigh_context = &script;
-	}
-
-	err = job__decode(job, ETMF_ORDER_TIME, print_slice, &script);
-	output__flush(&job->output);
-	if (format->fields.named & FIELD_TIME && job->outcome.any_samples && !script.saw_time)
+	if (fields->named & FIELD_TIME && job->outcome.any_samples && !job->any_time)
 		say("the trace has no timestamps, so every time is 0: record with -e cs_etm/timestamp/");
+	if (fields->shown & (FIELD_SRCLINE | FIELD_SRCCODE) && job->outcome.any_samples &&
+	    !script->liner.any_source)
+		say("none of this code has line tables: build it with -g, or install its debug files");
+	if (script->last_fault.nr)
+		say("the last fault was %.*s", (int)script->last_fault.nr, script->last_fault.at);
+}
 
-	if (!itrace__is_only_branches(&job->options.itrace))
-		job->outcome.instructions = etmf_sampler__instructions(script.sampler);
-	etmf_sampler__free(script.sampler);
-	run_cache__release(&script.cache);
-	liner__release(&script.liner);
+static int list_trace(struct script *script, const struct script_settings *settings)
+{
+	if (lists_calls(settings))
+		return script__list_calls(script, settings->call_ret_trace);
+	script->job->outcome.itrace = &script->job->options.itrace;
+	return script__is_instructions(script) ? script__list_instructions(script) :
+						 script__list_samples(script);
+}
+
+static int list(struct script *script, const struct script_settings *settings)
+{
+	struct job *job = script->job;
+	int err = shows_records(settings) ? records__read(&script->records) : 0;
+
+	if (!err && settings->no_itrace) {
+		records__narrow(&script->records);
+		records__print(&script->records, ETMF_NEVER);
+		return job->options.strict && job->warnings ? STATUS_LOST : STATUS_DECODED;
+	}
+	err = err ?: list_trace(script, settings);
+	records__print(&script->records, ETMF_NEVER);
+	output__flush(&job->output);
+	say_notes(script);
 	return job__conclude(job, err);
+}
+
+static int run_script(struct job *job, void *context)
+{
+	struct script_settings *settings = context;
+	struct script script = {
+		.job = job,
+		.records = { .job = job,
+			     .liner = &script.liner,
+			     .mmaps = settings->show_mmap_events,
+			     .tasks = settings->show_task_events },
+	};
+	int status;
+
+	if (shows_records(settings) && job->session->kind != ETMF_INPUT_PERF_DATA) {
+		say("%s is not a perf.data, and so has no records to show", job->options.input);
+		return STATUS_FAILED;
+	}
+	drop_absent_columns(settings, job);
+	liner__init(&script.liner, job, &settings->format);
+	status = list(&script, settings);
+	records__release(&script.records);
+	liner__release(&script.liner);
+	text__release(&script.last_fault);
+	return status;
 }
 
 static bool check_fields(const struct fields *fields, const struct etmf_itrace *itrace)
@@ -239,15 +119,15 @@ static bool check_fields(const struct fields *fields, const struct etmf_itrace *
 		say("the fields sym and dso describe an address: add ip or addr");
 	else if (fields->named & FIELD_SYMOFF && !(fields->shown & (FIELD_SYM | FIELD_BRSTACKSYM)))
 		say("the field symoff is part of sym: add that too");
+	else if (fields->named & FIELD_SRCLINE && !(fields->shown & FIELD_IP))
+		say("the field srcline describes ip: add that too");
 	else
 		return true;
 	return false;
 }
 
-static bool check_script(struct options *options, void *settings)
+static bool check_samples(struct etmf_itrace *itrace, const struct fields *fields)
 {
-	struct etmf_itrace *itrace = &options->itrace;
-
 	if (!itrace__check_without(itrace, "GL",
 				   "adds to the samples of other events, which only perf lists"))
 		return false;
@@ -256,26 +136,117 @@ static bool check_script(struct options *options, void *settings)
 		return false;
 	if (!itrace__makes_any_event(itrace) && !itrace->errors)
 		itrace->branches = true;
-	return check_fields(&((struct line_format *)settings)->fields, itrace);
+	return check_fields(fields, itrace);
+}
+
+static bool check_calls(struct etmf_itrace *itrace, struct script_settings *settings)
+{
+	struct fields *fields = &settings->format.fields;
+
+	if (settings->insn_field || itrace__makes_any_event(itrace) || itrace->initial_skip) {
+		say("a call trace has no samples: it takes no --insn-trace, and of --itrace only e, Z and T");
+		return false;
+	}
+	if (fields->named & ~CALL_FIELDS) {
+		say("a call trace has only the fields comm, pid, tid, cpu, time, flags, dso and sym");
+		return false;
+	}
+	fields__prefer(fields, 0, ~CALL_FIELDS);
+	if (settings->call_ret_trace)
+		fields->shown |= FIELD_FLAGS;
+	itrace->errors = settings->format.nanoseconds = true;
+	return itrace__check_without(itrace, "gGlL", "does not go with a call trace");
+}
+
+static void ask_for_instructions(struct etmf_itrace *itrace, struct script_settings *settings)
+{
+	struct fields *fields = &settings->format.fields;
+
+	fields__prefer(fields, 0, FIELD_EVENT | FIELD_PERIOD);
+	fields->shown |= settings->insn_field;
+	if (!itrace->instructions) {
+		itrace->period_unit = ETMF_PERIOD_INSTRUCTIONS;
+		itrace->period = 1;
+	}
+	itrace->instructions = itrace->errors = settings->format.nanoseconds = true;
+}
+
+static bool check_records(const struct options *options, const struct script_settings *settings,
+			  bool asks_for_trace)
+{
+	if (asks_for_trace)
+		say("--no-itrace decodes nothing, but another option asks for the trace");
+	else if (!shows_records(settings))
+		say("--no-itrace leaves nothing to list: add --show-mmap-events or --show-task-events");
+	else if (options->filters.symbols.nr)
+		say("--symbols chooses among samples: ask for some with --itrace");
+	else
+		return true;
+	return false;
+}
+
+static bool check_script(struct options *options, void *context)
+{
+	struct script_settings *settings = context;
+	struct etmf_itrace *itrace = &options->itrace;
+	bool asks_for_trace = itrace__makes_any_event(itrace) || itrace->errors ||
+			      settings->insn_field || lists_calls(settings);
+
+	if (shows_records(settings) && !asks_for_trace &&
+	    !(settings->format.fields.named & ~WHO_AND_WHEN))
+		settings->no_itrace = true;
+	if (settings->no_itrace)
+		return check_records(options, settings, asks_for_trace);
+	if (lists_calls(settings))
+		return check_calls(itrace, settings);
+	if (settings->insn_field)
+		ask_for_instructions(itrace, settings);
+	return check_samples(itrace, &settings->format.fields);
 }
 
 static bool parse_fields(void *settings, const char *list)
 {
-	return fields__parse(&((struct line_format *)settings)->fields, list);
+	return fields__parse(&((struct script_settings *)settings)->format.fields, list);
 }
 
-#define FLAG(member) NULL, offsetof(struct line_format, member)
+static bool parse_insn_trace(void *context, const char *form)
+{
+	struct script_settings *settings = context;
+
+	if (!form || !strcasecmp(form, "disasm")) {
+		settings->insn_field = FIELD_DISASM;
+	} else if (!strcasecmp(form, "raw")) {
+		settings->insn_field = FIELD_INSN;
+	} else {
+		say("--insn-trace=%s: choose disasm or raw", form);
+		return false;
+	}
+	return true;
+}
+
+#define FLAG(member) NULL, offsetof(struct script_settings, member)
 
 static const struct option_spec script_options[] = {
+	{ "call-trace", 0, NULL, "list the functions that are entered, nested", FLAG(call_trace) },
+	{ "call-ret-trace", 0, NULL, "likewise, with those that are left", FLAG(call_ret_trace) },
+	{ "insn-trace", 0, "[FORM]",
+	  "list every instruction, as disasm (the default)\nor as raw bytes", parse_insn_trace, 0 },
 	{ "fields", 'F', "FIELDS",
 	  "of comm, pid, tid, cpu, time, period, event, flags,\n"
 	  "ip, addr, sym, symoff, dso, brstack, brstacksym,\n"
-	  "insn, insnlen and ipc; +FIELD and -FIELD edit the\n"
-	  "default list",
+	  "insn, insnlen, disasm, srcline, srccode and ipc;\n"
+	  "+FIELD and -FIELD edit the default list",
 	  parse_fields, 0 },
-	{ "ns", 0, NULL, "print times in nanoseconds", FLAG(nanoseconds) },
+	{ "ns", 0, NULL, "print times in nanoseconds", FLAG(format.nanoseconds) },
 	{ "no-demangle", 0, NULL, "print C++ and Rust names as they are in the file",
-	  FLAG(no_demangle) },
+	  FLAG(format.no_demangle) },
+	{ "full-source-path", 0, NULL, "print the whole path in srcline",
+	  FLAG(format.full_source_path) },
+	{ "show-mmap-events", 0, NULL,
+	  "list the mappings; with samples only if they are\nasked for", FLAG(show_mmap_events) },
+	{ "show-task-events", 0, NULL, "likewise for the names, forks and exits of threads",
+	  FLAG(show_task_events) },
+	{ "no-itrace", 0, NULL, "do not decode the trace", FLAG(no_itrace) },
 	{},
 };
 
@@ -283,10 +254,11 @@ int cmd_script(int argc, char **argv)
 {
 	static const struct builtin builtin = {
 		.usage.description =
-			"Prints a line for each sample, in the columns of perf script. The default is a\n"
-			"sample for each taken branch.\n",
+			"Lists what ran, in order, in the columns of perf script. The default is a line\n"
+			"for each taken branch.\n",
 		.usage.examples = "  etmflow script -i perf.data --symfs sysroot -F ip,addr\n"
-				  "  etmflow script --itrace=cre -F +flags\n"
+				  "  etmflow script --call-trace --tid 1234 --time 99%-100%\n"
+				  "  etmflow script --insn-trace -F +srccode --last 100\n"
 				  "  etmflow script --itrace=i1000il16 -F ip,brstack\n",
 		.usage.options = script_options,
 		.usage.itrace_help = "b branches, c calls, r returns, e errors,\n"
@@ -297,7 +269,7 @@ int cmd_script(int argc, char **argv)
 		.check = check_script,
 		.run = run_script,
 	};
-	struct line_format format = { .fields.shown = DEFAULT_FIELDS };
+	struct script_settings settings = { .format.fields.shown = DEFAULT_FIELDS };
 
-	return builtin__main(&builtin, &format, argc, argv);
+	return builtin__main(&builtin, &settings, argc, argv);
 }

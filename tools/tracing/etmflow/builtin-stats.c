@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* etmflow stats: what was decoded and what was lost. The text is a view of the JSON. */
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "builtin.h"
 #include "console.h"
 #include "job.h"
+#include "json.h"
 
 struct stats_settings {
 	bool json;
@@ -51,19 +51,9 @@ static void set_count(json_t *object, const char *key, u64 count)
 	set(object, key, json_integer((json_int_t)min_u64(count, INT64_MAX)));
 }
 
-/* JSON is UTF-8 and a path need not be: one that is not has its high bytes spelled \xNN. */
 static void set_name(json_t *object, const char *key, const char *name)
 {
-	json_t *string = name ? json_string(name) : json_null();
-	struct text text = {};
-
-	if (!string) {
-		for (const u8 *at = (const u8 *)name; at && *at; at++)
-			text__format(&text, *at < 0x80 ? "%c" : "\\x%02x", *at);
-		string = json_stringn(text.at, text.nr);
-		text__release(&text);
-	}
-	set(object, key, string);
+	set(object, key, name ? json__name(name) : json_null());
 }
 
 static json_t *add_object(json_t *array)

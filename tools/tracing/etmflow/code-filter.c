@@ -44,24 +44,11 @@ bool code_filter__matched(const struct code_filter *filter)
 	return filter->matched;
 }
 
-static bool is_listed(const struct name_list *list, const char *name)
-{
-	etmf_array__for_each(listed, list)
-		if (!strcmp(*listed, name ?: "[unknown]"))
-			return true;
-	return false;
-}
-
-static bool wants_binary(const struct name_list *dsos, const char *path)
-{
-	return !dsos->nr || is_listed(dsos, path) || (path && is_listed(dsos, basename(path)));
-}
-
 /* A function may be named as it is in the file, or as it is shown. */
 static bool wants_function(const struct name_list *symbols, const char *name)
 {
 	char *shown = name ? names__demangle(name) : NULL;
-	bool wanted = is_listed(symbols, name) || (shown && is_listed(symbols, shown));
+	bool wanted = name_list__has(symbols, name) || (shown && name_list__has(symbols, shown));
 
 	free(shown);
 	return wanted;
@@ -82,7 +69,7 @@ static const struct answer *answer_for(struct code_filter *filter, const struct 
 		.image = mapping->image,
 		.bias = mapping->start - mapping->offset,
 		.end = UINT64_MAX,
-		.wanted = wants_binary(&filters->dsos, names__binary(&filter->names, region)),
+		.wanted = filters__has_binary(filters, names__binary(&filter->names, region)),
 	};
 	if (answer->wanted && filters->symbols.nr) {
 		names__locate(&filter->names, region, address, &location);

@@ -9,8 +9,9 @@
 
 /* In the order of their bits. */
 static const char *const field_names[] = {
-	"comm", "pid", "tid",	 "cpu", "time",	   "period",	 "event", "flags",   "ip",
-	"addr", "sym", "symoff", "dso", "brstack", "brstacksym", "insn",  "insnlen", "ipc",
+	"comm",	      "pid",  "tid",	 "cpu", "time",	  "period",  "event",
+	"flags",      "ip",   "addr",	 "sym", "symoff", "dso",     "brstack",
+	"brstacksym", "insn", "insnlen", "ipc", "disasm", "srcline", "srccode",
 };
 
 static u32 field_called(const char *name, size_t length)
@@ -43,7 +44,7 @@ bool fields__parse(struct fields *fields, const char *list)
 	at += strspn(at, SEPARATORS);
 	edits = is_sign(*at);
 	if (!edits)
-		*fields = (struct fields){ .chosen = true };
+		*fields = (struct fields){ .removed = UINT32_MAX, .chosen = true };
 	do {
 		bool removes = *at == '-';
 		size_t length;
@@ -60,8 +61,15 @@ bool fields__parse(struct fields *fields, const char *list)
 			return false;
 		fields->shown = removes ? fields->shown & ~field : fields->shown | field;
 		fields->named = removes ? fields->named & ~field : fields->named | field;
+		fields->removed = removes ? fields->removed | field : fields->removed & ~field;
 		fields->chosen |= field != FIELD_FLAGS;
 		at += length + strspn(at + length, SEPARATORS);
 	} while (*at);
 	return true;
+}
+
+void fields__prefer(struct fields *fields, u32 shown, u32 hidden)
+{
+	fields->shown |= shown & ~fields->removed;
+	fields->shown &= ~hidden | fields->named;
 }

@@ -24,6 +24,9 @@ enum field {
 	FIELD_INSN = 1 << 15,
 	FIELD_INSNLEN = 1 << 16,
 	FIELD_IPC = 1 << 17,
+	FIELD_DISASM = 1 << 18,
+	FIELD_SRCLINE = 1 << 19,
+	FIELD_SRCCODE = 1 << 20,
 };
 
 #define DEFAULT_FIELDS                                                                             \
@@ -33,11 +36,15 @@ enum field {
 struct fields {
 	u32 shown;
 	u32 named; /* those that the user asked for */
+	u32 removed; /* those that the user asked not to see, by a minus or by a list without them */
 	/* Until then a branch shows its target, with or without addr. As in perf, flags do not count. */
 	bool chosen;
 };
 
 /* Applies the argument of one -F. Returns false after a message. */
 bool fields__parse(struct fields *fields, const char *list);
+
+/* Changes the defaults, where the user has not said otherwise. */
+void fields__prefer(struct fields *fields, u32 shown, u32 hidden);
 
 #endif /* ETMFLOW_FIELDS_H */

@@ -253,6 +253,30 @@ const struct option_spec filter_options[] = {
 	{},
 };
 
+bool name_list__has(const struct name_list *list, const char *name)
+{
+	etmf_array__for_each(listed, list)
+		if (!strcmp(*listed, name ?: "[unknown]"))
+			return true;
+	return false;
+}
+
+bool filters__has_binary(const struct filters *filters, const char *path)
+{
+	const struct name_list *dsos = &filters->dsos;
+
+	return !dsos->nr || name_list__has(dsos, path) ||
+	       (path && name_list__has(dsos, basename(path)));
+}
+
+void filters__keep_callers(struct filters *filters)
+{
+	struct etmf_selection *selection = &filters->selection;
+
+	selection->keeps_rest = selection->cpus.nr || selection->comms.nr || selection->times.nr ||
+				filters->shares.nr;
+}
+
 static u64 share_of(u64 length, u64 share)
 {
 	return length / WHOLE_TRACE * share +

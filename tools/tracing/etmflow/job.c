@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include "job.h"
 #include "builtin.h"
 #include "console.h"
+#include "job.h"
 #include "synth/excerpt.h"
 #include "synth/sampler.h"
 
@@ -121,6 +122,28 @@ struct extent {
 	bool timed; /* by the trace itself, and not just by when it was collected */
 };
 
+static bool shows_own_time(const struct etmf_slice *slice)
+{
+	return slice->time_kind == ETMF_TIME_MEASURED || slice->start_time != slice->end_time;
+}
+
+static int stop_at_time(void *context, const struct etmf_slice *slice)
+{
+	(void)context;
+	return shows_own_time(slice) ? -ECANCELED : 0;
+}
+
+bool job__is_timed(struct job *job)
+{
+	int err;
+
+	if (!job->session->input.has_time_column)
+		return false;
+	err = decode_all(job, ETMF_ORDER_TIME, stop_at_time, NULL);
+	etmf_capture__rewind(job->capture);
+	return err == -ECANCELED;
+}
+
 static int measure_slice(void *context, const struct etmf_slice *slice)
 {
 	struct extent *extent = context;
@@ -128,8 +151,7 @@ static int measure_slice(void *context, const struct etmf_slice *slice)
 	extent->instructions += etmf_slice__count(slice, slice->nr_words);
 	if (slice->time_kind == ETMF_TIME_UNKNOWN || !slice->nr_words)
 		return 0;
-	extent->timed |=
-		slice->time_kind == ETMF_TIME_MEASURED || slice->start_time != slice->end_time;
+	extent->timed |= shows_own_time(slice);
 	extent->first_time = min_u64(extent->first_time, slice->start_time);
 	extent->last_time = max_u64(extent->last_time, slice->end_time);
 	return 0;
@@ -139,12 +161,10 @@ static int measure_slice(void *context, const struct etmf_slice *slice)
 static int place_shares(struct job *job, enum etmf_order order)
 {
 	struct filters *filters = &job->options.filters;
-	struct etmf_capture *capture = job->capture;
 	struct extent extent = { .first_time = ETMF_NEVER };
 	int err = decode_all(job, order, measure_slice, &extent);
 
-	etmf_capture__rewind(capture);
-
+	etmf_capture__rewind(job->capture);
 	filters->selection.times_are_positions =
 		!extent.timed || extent.first_time == extent.last_time;
 	if (filters->selection.times_are_positions)

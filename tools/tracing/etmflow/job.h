@@ -48,6 +48,9 @@ typedef int (*consume_fn)(void *consumer, const struct etmf_slice *slice);
  */
 int job__decode(struct job *job, enum etmf_order order, consume_fn consume, void *consumer);
 
+/* Whether the trace itself tells the time. Ask before decoding; it may decode some to find out. */
+bool job__is_timed(struct job *job);
+
 /* Decodes the quickest way, for exact counts in no order. Likewise. */
 int job__count(struct job *job, etmf_tally_fn tally, void *context);
 

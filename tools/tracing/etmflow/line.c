@@ -23,6 +23,9 @@ void liner__init(struct liner *liner, const struct job *job, const struct line_f
 		.time_step = format->nanoseconds ? 1 : NSEC_PER_USEC,
 	};
 	names__init(&liner->names, job, !format->no_demangle);
+	liner->disassembler.names = &liner->names;
+	liner->srccode.symfs = job->options.session.symfs;
+	srclines__init(&liner->srclines, job->options.session.symfs);
 	for (int type = 0; type < NR_EVENTS; type++) {
 		name.nr = 0;
 		job__name_event(job, type, &name);
@@ -43,6 +46,9 @@ void liner__release(struct liner *liner)
 	for (int type = 0; type < NR_EVENTS; type++)
 		text__release(&liner->events[type]);
 	text__release(&liner->lead);
+	srccode__release(&liner->srccode);
+	srclines__release(&liner->srclines);
+	disassembler__release(&liner->disassembler);
 	names__release(&liner->names);
 }
 
@@ -77,6 +83,13 @@ static void add_time(const struct liner *liner, u64 time, struct text *text)
 	text__decimal(text, second + time % NSEC_PER_SEC / liner->time_step, 0);
 	text->at[point] = '.';
 	text__add(text, ": ");
+}
+
+void liner__add_start(struct liner *liner, const struct lead_key *key, struct text *text)
+{
+	add_thread(liner, key, text);
+	if (shows(liner, FIELD_TIME))
+		add_time(liner, key->time, text);
 }
 
 void liner__set_lead(struct liner *liner, const struct lead_key *key)
@@ -196,6 +209,32 @@ static void add_place(struct liner *liner, const struct etmf_region *region, u64
 	add_binary(liner, region, text);
 }
 
+const struct source_place *liner__source(struct liner *liner, const struct etmf_region *region,
+					 u64 address)
+{
+	u64 end;
+	const struct source_place *place = srclines__find(&liner->srclines, region, address, &end);
+
+	liner->any_source |= place && place->file;
+	return place && place->file ? place : NULL;
+}
+
+static void add_srcline(struct liner *liner, const struct etmf_region *region, u64 address,
+			struct text *text)
+{
+	const struct source_place *place;
+
+	if (!shows(liner, FIELD_SRCLINE))
+		return;
+	place = liner__source(liner, region, address);
+	text__add(text, "\n  ");
+	text__name(text, !place				? "??" :
+			 liner->format.full_source_path ? place->file :
+							  basename(place->file));
+	text__add(text, ":");
+	text__decimal(text, place ? place->line : 0, 0);
+}
+
 static void add_ip(struct liner *liner, const struct etmf_sample *sample, struct text *text)
 {
 	if (!shows(liner, FIELD_IP))
@@ -203,6 +242,9 @@ static void add_ip(struct liner *liner, const struct etmf_sample *sample, struct
 	if (!has_callchain(liner, sample->type)) {
 		text__add(text, " ");
 		add_place(liner, region_of(sample, sample->at.from_region), sample->at.from, text);
+		if (sample->type != ETMF_SAMPLE_BRANCH)
+			add_srcline(liner, region_of(sample, sample->at.from_region),
+				    sample->at.from, text);
 		return;
 	}
 	text__add(text, "\n");
@@ -211,6 +253,8 @@ static void add_ip(struct liner *liner, const struct etmf_sample *sample, struct
 
 		text__add(text, "\t");
 		add_place(liner, region_of(sample, frame->region), frame->address, text);
+		/* A return address may belong to the line after the call. */
+		add_srcline(liner, region_of(sample, frame->region), frame->address - !!i, text);
 		text__add(text, "\n");
 	}
 }
@@ -245,7 +289,7 @@ static void add_branch_stack(struct liner *liner, const struct etmf_sample *samp
 	}
 }
 
-static void add_instruction(const struct liner *liner, const struct etmf_sample *sample,
+static void add_instruction(struct liner *liner, const struct etmf_sample *sample,
 			    struct text *text)
 {
 	const u8 *code = shows(liner, FIELD_INSN) ? etmf_sample__code(sample) : NULL;
@@ -258,6 +302,11 @@ static void add_instruction(const struct liner *liner, const struct etmf_sample 
 		text__add(text, i ? " " : " insn: ");
 		text__hex(text, code[i] >> 4, 0);
 		text__hex(text, code[i] & 0xf, 0);
+	}
+	if (shows(liner, FIELD_DISASM) && sample->at.size && sample->block) {
+		text__add(text, "\t\t");
+		text__add(text, disassembler__text(&liner->disassembler, sample->slice->tables,
+						   sample->block, sample->at.from));
 	}
 }
 
@@ -285,6 +334,8 @@ void liner__add_body(struct liner *liner, const struct etmf_sample *sample, stru
 				  text);
 		}
 		add_ipc(liner, sample, text);
+		add_srcline(liner, region_of(sample, sample->at.from_region), sample->at.from,
+			    text);
 		add_instruction(liner, sample, text);
 	} else {
 		if (shows(liner, FIELD_ADDR))
@@ -324,4 +375,9 @@ void liner__add_sample(struct liner *liner, const struct etmf_sample *sample, st
 						   sample->period, sample->time });
 	text__add_bytes(text, liner->lead.at, liner->lead.nr);
 	liner__add_body(liner, sample, text);
+	if (shows(liner, FIELD_SRCCODE))
+		srccode__add(&liner->srccode,
+			     liner__source(liner, region_of(sample, sample->at.from_region),
+					   sample->at.from),
+			     text);
 }

@@ -6,14 +6,17 @@
 #ifndef ETMFLOW_LINE_H
 #define ETMFLOW_LINE_H
 
+#include "disassembly.h"
 #include "fields.h"
-#include "names.h"
 #include "samples.h"
+#include "srccode.h"
+#include "srclines.h"
 
 struct line_format {
 	struct fields fields;
 	bool nanoseconds;
 	bool no_demangle;
+	bool full_source_path;
 };
 
 /* All that a lead depends on. */
@@ -30,6 +33,10 @@ struct liner {
 	bool callchains;
 	u64 time_step; /* the least time that shows */
 	struct names names;
+	struct disassembler disassembler;
+	struct srclines srclines;
+	struct srccode srccode;
+	bool any_source; /* some address had a source line */
 	struct text events[NR_EVENTS]; /* their names, padded to one width */
 
 	struct text lead;
@@ -37,6 +44,7 @@ struct liner {
 	size_t thread_size; /* the part of the lead before the time */
 };
 
+/* @liner must not move afterwards. */
 void liner__init(struct liner *liner, const struct job *job, const struct line_format *format);
 void liner__release(struct liner *liner);
 
@@ -44,7 +52,12 @@ void liner__release(struct liner *liner);
 void liner__set_lead(struct liner *liner, const struct lead_key *key);
 /* Adds the body, with its newline. Of the sample's slice, it reads only the tables. */
 void liner__add_body(struct liner *liner, const struct etmf_sample *sample, struct text *text);
-/* Adds the whole line of any sample, errors too. */
+/* Adds just who and when, for a line that is no sample. */
+void liner__add_start(struct liner *liner, const struct lead_key *key, struct text *text);
+/* Returns NULL if it is not known. */
+const struct source_place *liner__source(struct liner *liner, const struct etmf_region *region,
+					 u64 address);
+/* Adds the whole line of any sample, errors too, and its source code. */
 void liner__add_sample(struct liner *liner, const struct etmf_sample *sample, struct text *text);
 
 #endif /* ETMFLOW_LINE_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* What a front end may ask of one sample, or of a slice. */
+/* What a front end may ask of one sample, of a slice, or of the options. */
 #include "synth/sampler.h"
+#include "synth/selection.h"
 
 bool etmf_slice__has_instructions(const struct etmf_slice *slice)
 {
@@ -38,4 +39,23 @@ const char *etmf_sample__error(const struct etmf_sample *sample)
 	};
 
 	return texts[sample->slice->mark.cause % ETMF_GAP_SLOTS] ?: "Trace is off";
+}
+
+u32 etmf_sampler__branch_filter(const struct etmf_itrace *itrace)
+{
+	u32 filter = 0;
+
+	/* As for Intel PT, leaving the trace is a kind of call, and entering it a return. */
+	if (itrace->calls)
+		filter |= ETMF_FLAG_CALL | ETMF_FLAG_TRACE_END;
+	if (itrace->returns)
+		filter |= ETMF_FLAG_RETURN | ETMF_FLAG_TRACE_BEGIN;
+	return itrace->branches ? filter ?: ETMF_FLAG_BRANCH : 0;
+}
+
+bool etmf_sampler__is_error(const struct etmf_itrace *itrace, enum etmf_gap_cause cause)
+{
+	return itrace->errors && cause != ETMF_GAP_TRACE_OFF && cause != ETMF_GAP_LEFT_OUT &&
+	       !(cause == ETMF_GAP_OVERFLOW && itrace->hide_overflows) &&
+	       !(cause == ETMF_GAP_TRUNCATED && itrace->hide_lost_data);
 }

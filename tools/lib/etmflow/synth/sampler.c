@@ -281,6 +281,7 @@ static always_inline int follow_run(struct etmf_sampler *sampler, const struct e
 		u32 step = sampler->steps[i];
 		const struct etmf_block *block = etmf_step__block(tables, step);
 
+		sampler->sample.block = block;
 		if (unlikely(sampler->due <= sampler->done + block->instructions)) {
 			sampler->step = i;
 			err = sample_block(sampler, block);
@@ -338,6 +339,8 @@ static int follow_words(struct etmf_sampler *sampler, const struct etmf_slice *s
 	stream->tail_run = last_run(slice, slice->nr_words) ?: stream->tail_run;
 	sampler->word = slice->nr_words;
 	sampler->step = 0;
+	sampler->sample.block =
+		slice->last_step ? etmf_step__block(slice->tables, slice->last_step) : NULL;
 	return 0;
 }
 
@@ -375,13 +378,6 @@ static int sample_remainder(struct etmf_sampler *sampler, const struct etmf_slic
 	return err;
 }
 
-static bool is_error(const struct etmf_itrace *itrace, enum etmf_gap_cause cause)
-{
-	return itrace->errors && cause != ETMF_GAP_TRACE_OFF && cause != ETMF_GAP_LEFT_OUT &&
-	       !(cause == ETMF_GAP_OVERFLOW && itrace->hide_overflows) &&
-	       !(cause == ETMF_GAP_TRUNCATED && itrace->hide_lost_data);
-}
-
 static int end_trace(struct etmf_sampler *sampler, const struct etmf_slice *slice)
 {
 	struct etmf_sample *sample = &sampler->sample;
@@ -394,7 +390,7 @@ static int end_trace(struct etmf_sampler *sampler, const struct etmf_slice *slic
 	sampler->stream->transaction_flag = 0;
 	sampler->stream->left_out |= slice->mark.cause == ETMF_GAP_LEFT_OUT;
 	etmf_thread_stacks__mark(&sampler->stacks, slice);
-	if (err || !is_error(&sampler->opts.itrace, slice->mark.cause))
+	if (err || !etmf_sampler__is_error(&sampler->opts.itrace, slice->mark.cause))
 		return err;
 
 	*sample = (struct etmf_sample){
@@ -598,18 +594,6 @@ void etmf_sampler__complete(struct etmf_sampler *sampler, struct etmf_foreign_sa
 		complete_callchain(sampler, stream, sample);
 	if (sampler->opts.itrace.add_last_branch && stream)
 		complete_branch_stack(sampler, stream, sample);
-}
-
-u32 etmf_sampler__branch_filter(const struct etmf_itrace *itrace)
-{
-	u32 filter = 0;
-
-	/* As for Intel PT, leaving the trace is a kind of call, and entering it a return. */
-	if (itrace->calls)
-		filter |= ETMF_FLAG_CALL | ETMF_FLAG_TRACE_END;
-	if (itrace->returns)
-		filter |= ETMF_FLAG_RETURN | ETMF_FLAG_TRACE_BEGIN;
-	return itrace->branches ? filter ?: ETMF_FLAG_BRANCH : 0;
 }
 
 struct etmf_sampler *etmf_sampler__new(const struct etmf_sampler_opts *opts)

@@ -25,6 +25,7 @@ struct etmf_sample {
 	 * perf, an instruction has the flags of the branch that led to its block.
 	 */
 	struct etmf_branch at;
+	const struct etmf_block *block; /* that has the instruction; may be NULL */
 	u64 time;
 	enum etmf_time_kind time_kind;
 	u64 period; /* instructions or cycles since the last such sample; else 1 */
@@ -66,6 +67,9 @@ int etmf_sampler__feed(struct etmf_sampler *sampler, const struct etmf_slice *sl
 u64 etmf_sampler__instructions(const struct etmf_sampler *sampler);
 /* A branch is a sample if it has any of these flags. */
 u32 etmf_sampler__branch_filter(const struct etmf_itrace *itrace);
+
+/* Whether a gap gets an error sample. */
+bool etmf_sampler__is_error(const struct etmf_itrace *itrace, enum etmf_gap_cause cause);
 
 /* A sample of another event, and what the trace adds to it. */
 struct etmf_foreign_sample {

@@ -43,5 +43,6 @@ struct export_format {
 
 extern const struct export_format export_autofdo, export_bolt, export_lcov, export_llvm;
 extern const struct export_format export_flamegraph, export_folded, export_pprof;
+extern const struct export_format export_perfetto;
 
 #endif /* ETMFLOW_EXPORT_H */

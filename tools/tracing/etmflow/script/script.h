@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the listings of `etmflow script` share. Each has a file in this folder. */
+#ifndef ETMFLOW_SCRIPT_H
+#define ETMFLOW_SCRIPT_H
+
+#include "../line.h"
+#include "records.h"
+
+struct script {
+	struct job *job;
+	struct liner liner;
+	struct records records;
+	struct text last_fault; /* in words, under --last */
+
+	consume_fn list;
+	void *listing;
+};
+
+/* Gives @list the slices in order of time, and prints the records that are due between them. */
+int script__decode(struct script *script, consume_fn list, void *listing);
+/* Prints the error line for the mark of @slice, if it gets one. */
+void script__print_error(struct script *script, const struct etmf_slice *slice);
+
+/* These return 0 or -errno. */
+int script__list_samples(struct script *script);
+/* Whether the samples are every instruction, with nothing on them but what its address gives. */
+bool script__is_instructions(const struct script *script);
+int script__list_instructions(struct script *script);
+int script__list_calls(struct script *script, bool with_returns);
+
+#endif /* ETMFLOW_SCRIPT_H */

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "console.h"
+#include "core/text.h"
+#include "srccode.h"
+
+#define TAB_WIDTH 8
+
+struct srccode_file {
+	ETMF_ARRAY(char *) lines; /* fit to print */
+};
+
+void srccode__release(struct srccode *srccode)
+{
+	etmf_array__for_each(file, &srccode->files) {
+		etmf_array__for_each(line, &file->lines)
+			free(*line);
+		free(file->lines.at);
+	}
+	free(srccode->files.at);
+	etmf_hash__clear(&srccode->file_of_path);
+}
+
+static char *make_printable(const char *line)
+{
+	struct text text = {};
+
+	for (; *line && *line != '\n' && strcmp(line, "\r\n") != 0; line++) {
+		if (*line == '\t')
+			text__repeat(&text, ' ', TAB_WIDTH - text.nr % TAB_WIDTH);
+		else
+			text__add_bytes(&text, line, 1);
+	}
+	text__add_bytes(&text, "", 1);
+	etmf_text__neutralise(text.at);
+	return text.at;
+}
+
+static bool read_file(struct srccode_file *file, const char *root, const char *path)
+{
+	struct text full = {};
+	struct stat status;
+	FILE *stream = NULL;
+	char *line = NULL;
+	size_t room;
+
+	text__format(&full, "%s%s%s%c", root, *root ? "/" : "", path, '\0');
+	/* The path comes from the binary, and a pipe or a device may never end. */
+	if (!stat(full.at, &status) && S_ISREG(status.st_mode))
+		stream = fopen(full.at, "r");
+	text__release(&full);
+	if (!stream)
+		return false;
+	while (getline(&line, &room, stream) >= 0)
+		must_fit(etmf_array__push(&file->lines, make_printable(line)));
+	free(line);
+	fclose(stream);
+	return true;
+}
+
+static const struct srccode_file *file_at(struct srccode *srccode, const char *path)
+{
+	u64 number = etmf_hash__get(&srccode->file_of_path, (uintptr_t)path, 0);
+	struct srccode_file file = {};
+
+	if (number)
+		return &srccode->files.at[number - 1];
+	if (!(srccode->symfs && read_file(&file, srccode->symfs, path)) &&
+	    !read_file(&file, "", path) && !srccode->warned) {
+		struct text name = {};
+
+		text__name(&name, path);
+		say("source files that cannot be read are not shown, such as %.*s", (int)name.nr,
+		    name.at);
+		text__release(&name);
+		srccode->warned = true;
+	}
+	must_fit(etmf_array__push(&srccode->files, file));
+	must_fit(etmf_hash__set(&srccode->file_of_path, (uintptr_t)path, 0, srccode->files.nr));
+	return &srccode->files.at[srccode->files.nr - 1];
+}
+
+void srccode__add(struct srccode *srccode, const struct source_place *place, struct text *text)
+{
+	const struct srccode_file *file;
+	size_t start = text->nr;
+
+	if (!place || !place->file || !place->line ||
+	    (place->file == srccode->path && place->line == srccode->line))
+		return;
+	file = file_at(srccode, place->file);
+	if (place->line > file->lines.nr)
+		return;
+	srccode->path = place->file;
+	srccode->line = place->line;
+	text__add(text, "|");
+	text__decimal(text, place->line, 0);
+	text__repeat(text, ' ', TAB_WIDTH + 1 - min_u64(text->nr - start - 1, TAB_WIDTH));
+	text__add(text, file->lines.at[place->line - 1]);
+	text__add(text, "\n");
+}

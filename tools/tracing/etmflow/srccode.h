@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The text of source lines, as perf script -F srccode prints it. A file is read once. */
+#ifndef ETMFLOW_SRCCODE_H
+#define ETMFLOW_SRCCODE_H
+
+#include "core/array.h"
+#include "core/hash.h"
+#include "dwarf/source.h"
+#include "text.h"
+
+/* Zero it, then set symfs, under which a file is looked for first. */
+struct srccode {
+	const char *symfs;
+	struct etmf_hash file_of_path;
+	ETMF_ARRAY(struct srccode_file) files;
+	bool warned;
+	/* What was added last. */
+	const char *path;
+	u32 line;
+};
+
+void srccode__release(struct srccode *srccode);
+/* Adds the line of @place, unless that is NULL or was the last to be added. */
+void srccode__add(struct srccode *srccode, const struct source_place *place, struct text *text);
+
+#endif /* ETMFLOW_SRCCODE_H */
