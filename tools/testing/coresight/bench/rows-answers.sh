@@ -8,8 +8,8 @@ main_program()
 {
 	case $name in
 	dwarf) echo /usr/bin/etmflow ;;
-	cc1) (cd "$symfs" && echo /"$(echo usr/lib/gcc/*/*/cc1)") ;;
-	*) (cd "$symfs" && echo /bench/"$(ls bench)") ;;
+	cc1) (cd "$symfs" && printf '/%s\n' usr/lib/gcc/*/*/cc1) ;;
+	*) (cd "$symfs" && printf '/%s\n' bench/*) ;;
 	esac
 }
 
@@ -35,7 +35,7 @@ export_within()
 {
 	local command=(export --format "$1" -o "$work/export" "${@:3}") dwarf=0
 
-	[[ $1 != lcov ]] || measure_dwarf "${command[@]}"
+	[[ $1 != lcov && $1 != llvm ]] || measure_dwarf "${command[@]}"
 	take_turns 5 micros "$etmflow" "${command[@]}" -j1 "${input[@]}" -- \
 		"$etmflow" report -j1 "${input[@]}"
 	[[ -s $work/export ]] || die "the $1 export of $name is empty"
@@ -49,14 +49,14 @@ define_row export "sql-etm4 cc1 dwarf" \
 	Export DWARF Report Result Target Verdict
 row_export()
 {
-	local program format
+	local program format formats=(autofdo bolt)
 
 	program=$(main_program)
-	for format in autofdo bolt llvm; do
+	# Debian's compiler has no line tables.
+	[[ $name == cc1 ]] || formats+=(llvm lcov)
+	for format in "${formats[@]}"; do
 		export_within "$format" 1.5 --binary "$symfs$program"
 	done
-	# Debian's compiler has no line tables.
-	[[ $name == cc1 ]] || export_within lcov 1.5 --binary "$symfs$program"
 	export_within folded 4
 }
 
@@ -65,14 +65,15 @@ define_row disassembly sortfmt-short \
 row_disassembly()
 {
 	local script=$ETMF_BUILD/linux/tools/perf/scripts/python/arm-cs-trace-disasm.py
-	local HOME=$work/home theirs our_lines their_lines
+	local root=$work/root program id theirs our_lines their_lines
 
-	# The script finds the program in the build-id cache.
-	rm -rf "$HOME"
-	mkdir "$HOME"
-	"$unpatched_perf" buildid-cache --add "$symfs"/bench/*
-	measure 1 "$work/theirs" "$unpatched_perf" script "${input[@]}" --itrace=b -s "$script" -- \
-		-d aarch64-linux-gnu-objdump
+	# The script finds the program in the build-id cache under --symfs.
+	program=$(main_program)
+	id=$(readelf -n "$symfs$program" | sed -n 's/.*Build ID: //p')
+	install -D "$symfs$program" "$root$program"
+	install -D "$symfs$program" "$root/.debug$program/$id/elf"
+	measure 1 "$work/theirs" "$unpatched_perf" script -i "$data" --symfs "$root" --itrace=b \
+		-s "$script" -- -d aarch64-linux-gnu-objdump
 	theirs=$micros
 	their_lines=$(grep -cE $'^\t +[0-9a-f]+:\t' "$work/theirs")
 	our_lines=$("$etmflow" script --insn-trace "${input[@]}" | wc -l)
