@@ -144,6 +144,10 @@ void etmf_excerpt__frame(const struct etmf_excerpt *excerpt, const struct etmf_s
 	piece->start_time = etmf_slice__time(slice, done);
 	piece->end_time = etmf_slice__time(slice, done + count);
 	piece->instructions = count;
+	if (!slice->whole.instructions)
+		piece->whole = (struct etmf_whole){ slice->start_time, slice->end_time,
+						    slice->instructions, 0 };
+	piece->whole.before += done;
 	if (piece->end_time != slice->end_time)
 		piece->time_kind = ETMF_TIME_INTERPOLATED;
 }

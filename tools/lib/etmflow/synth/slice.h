@@ -6,6 +6,14 @@
 #include "flow/place.h"
 #include "flow/runs.h"
 
+/* The slice that a piece was cut from, so that the piece's times are rounded as its were. */
+struct etmf_whole {
+	u64 start_time;
+	u64 end_time;
+	u64 instructions; /* 0 if there is none */
+	u64 before; /* of them, before the piece */
+};
+
 struct etmf_slice {
 	const struct etmf_tables *tables;
 	const u32 *words;
@@ -33,15 +41,21 @@ struct etmf_slice {
 	u64 instructions; /* set if end_time is not start_time */
 	/* The latest at which side-band records still describe its code. */
 	u64 moment;
+	struct etmf_whole whole;
 };
 
 /* The time at which @done of the slice's instructions had run. */
 static inline u64 etmf_slice__time(const struct etmf_slice *slice, u64 done)
 {
+	const struct etmf_whole *whole = &slice->whole;
 	u64 span = slice->end_time - slice->start_time;
 
 	if (!span || done >= slice->instructions)
 		return slice->end_time;
+	if (whole->instructions)
+		return whole->start_time +
+		       (u64)((double)(whole->end_time - whole->start_time) *
+			     (double)(whole->before + done) / (double)whole->instructions);
 	return slice->start_time + (u64)((double)span * (double)done / (double)slice->instructions);
 }
 

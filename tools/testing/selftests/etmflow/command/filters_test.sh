@@ -221,6 +221,8 @@ tap_test names_can_be_in_a_file
 tap_test last_is_the_tail script
 tap_test last_is_the_tail script --itrace=c --symbols main
 tap_test last_is_the_tail script --itrace=i1i --time 0%-55%
+tap_test last_is_the_tail script --insn-trace --symbols work,main
+tap_test last_is_the_tail script --call-ret-trace
 tap_test last_is_the_tail ranges --tid 100,101
 tap_test last_counts_instructions_elsewhere
 sanitized || tap_test last_needs_little_memory
