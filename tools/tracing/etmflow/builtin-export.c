@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* etmflow export: files for other tools, from one input or the sum of several. */
+#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -37,8 +38,10 @@ static bool add_input(struct exporter *exporter, const char *path)
 	struct job *job = exporter->job;
 	int err;
 
-	if (!job__open(job, path))
-		return false;
+	if (!job__open(job, path)) {
+		job->warnings++;
+		return job->session && job->session->error == -ENODATA;
+	}
 	if (!exporter->state)
 		exporter->state = must_have(format->begin(job, exporter->settings));
 	err = format->add(exporter->state, job);

@@ -266,3 +266,8 @@ struct Elf *debuginfo__elf(const struct debuginfo *info)
 {
 	return dwarf_getelf(info->dwarf);
 }
+
+bool debuginfo__has_warned(const struct debuginfo *info)
+{
+	return info && info->has_warned;
+}

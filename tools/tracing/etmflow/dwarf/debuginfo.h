@@ -26,5 +26,7 @@ bool debuginfo__next(struct debuginfo *info, struct source_span *span, bool only
 
 /* The file that has the DWARF. */
 struct Elf *debuginfo__elf(const struct debuginfo *info);
+/* Whether it has said that some lines are missing or wrong. */
+bool debuginfo__has_warned(const struct debuginfo *info);
 
 #endif /* ETMFLOW_DWARF_DEBUGINFO_H */

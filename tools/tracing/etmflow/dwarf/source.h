@@ -11,6 +11,7 @@ struct source_function {
 	const char *file; /* where it is defined; NULL if unknown */
 	u32 line;
 	bool is_inlined;
+	bool is_artificial; /* the compiler made it up, and its line may be 0 */
 	bool by_llvm; /* which packs several numbers into a discriminator */
 	u64 entry; /* a link-time address */
 };

@@ -14,7 +14,7 @@
 /* Part of the code of a function. */
 struct scope {
 	struct address_range range;
-	const struct source_function *function;
+	struct source_function *function;
 	const struct source_place *caller;
 };
 
@@ -137,6 +137,7 @@ static void describe_scope(struct reader *reader, Dwarf_Die *die, struct scope *
 	function->line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
 	function->is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
 	function->by_llvm = reader->by_llvm;
+	function->is_artificial = dwarf_hasattr_integrate(die, DW_AT_artificial);
 	/* Compilers list the part with the entry first, wherever the cold part is put. */
 	function->entry = scope->range.start;
 	if (function->is_inlined) {
@@ -270,6 +271,20 @@ static void cut_spans(struct reader *reader)
 	}
 }
 
+/* GCC does not say where a lambda is defined. */
+static void fill_in_line(const struct unit *unit, struct source_function *function)
+{
+	size_t entry;
+
+	if (function->line || function->by_llvm)
+		return;
+	entry = unit__find(unit, function->entry);
+	if (entry < unit->spans.nr) {
+		function->file = unit->spans.at[entry].place.file;
+		function->line = unit->spans.at[entry].place.line;
+	}
+}
+
 static void fill_spans(struct reader *reader)
 {
 	struct unit *unit = reader->unit;
@@ -280,6 +295,7 @@ static void fill_spans(struct reader *reader)
 			if (unit->spans.at[i].start >= row->start)
 				unit->spans.at[i].place = row->place;
 	etmf_array__for_each(scope, &reader->scopes) {
+		fill_in_line(unit, scope->function);
 		for (i = unit__find(unit, scope->range.start);
 		     i < unit->spans.nr && unit->spans.at[i].start < scope->range.end; i++) {
 			unit->spans.at[i].place.function = scope->function;

@@ -350,6 +350,7 @@ static bool write_binary(struct binaries *binaries, size_t index, struct job *jo
 	is_open = !to_folder || open_in_folder(binaries, index, job, &path);
 	if (is_open)
 		writer->write(binary, job, binaries->settings);
+	job->warnings += debuginfo__has_warned(binary->info);
 	if (to_folder)
 		output__close(&job->output);
 	text__release(&path);

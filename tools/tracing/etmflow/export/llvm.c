@@ -39,6 +39,7 @@ struct tree {
 	struct etmf_hash node_of; /* a source_function -> index */
 	struct etmf_hash ran; /* the outermost source_functions that did */
 	struct etmf_hash peaks; /* (site, outermost source_function) -> count */
+	bool has_lines; /* for any code that ran */
 	bool lacks_starts; /* some code that ran has a line, but none to count it from */
 };
 
@@ -93,7 +94,7 @@ static u64 function_node(struct tree *tree, const struct source_place *place)
 	const char *name;
 	u32 copies;
 
-	if (index || !function || !function->line)
+	if (index || !function || (!function->line && !function->is_artificial))
 		return index;
 	name = binary__function_name(tree->binary, function);
 	if (place->caller)
@@ -122,9 +123,11 @@ static void find_functions_that_ran(struct tree *tree)
 {
 	etmf_array__for_each(range, &tree->binary->ranges) {
 		for (u64 address = range->from, end; address <= range->to; address = end) {
-			const struct source_function *function = source_place__outermost(
-				debuginfo__find(tree->binary->info, address, &end));
+			const struct source_place *place =
+				debuginfo__find(tree->binary->info, address, &end);
+			const struct source_function *function = source_place__outermost(place);
 
+			tree->has_lines |= !!place;
 			if (function)
 				must_fit(etmf_hash__set(&tree->ran, (uintptr_t)function, 0, 1));
 		}
@@ -285,7 +288,7 @@ static void write_binary(struct binary *binary, struct job *job,
 	grow(&tree);
 	for_each_child(function, &tree, ROOT)
 		write_function(&tree, function, 0);
-	if (tree.lacks_starts || tree.nodes.nr == 1) {
+	if (tree.lacks_starts || (tree.has_lines && tree.nodes.nr == 1)) {
 		job->warnings++;
 		say("%s: functions are left out, since its DWARF does not say where they begin\n"
 		    "  build it with -g, or add -fdebug-info-for-profiling to -gline-tables-only",
