@@ -102,9 +102,10 @@ line_tables_alone_are_too_little()
 	expect_stderr "add -fdebug-info-for-profiling"
 }
 
+# AutoFDO 0.19 can write garbage for the name of an inlined function, so these two have none.
 create_gcov_reads_autofdo()
 {
-	build_and_trace -O2 -gdwarf-4 "$lopsided" "$@"
+	build_and_trace -O2 -fno-inline -gdwarf-4 "$lopsided" "$@"
 	export_program autofdo
 	create_gcov --profiler=text --profile "$tmp/autofdo" --binary "$tmp/program" \
 		--gcov "$tmp/gcov" --gcov_version=1
@@ -118,7 +119,7 @@ create_llvm_prof_reads_each_of_two_binaries()
 {
 	printf '%s\n' 'int work(int, char **);' 'int main(int c, char **v)' '{' \
 		'	return work(c, v) + work(c, v);' '}' > "$tmp/main.c"
-	compile "$tmp/libwork.so" -O2 -gdwarf-4 -shared -fPIC -Dmain=work "$lopsided"
+	compile "$tmp/libwork.so" -O2 -fno-inline -gdwarf-4 -shared -fPIC -Dmain=work "$lopsided"
 	build_and_trace -O0 -gdwarf-4 "$tmp/main.c" "$tmp/libwork.so"
 	etmflow export --format autofdo -i "$tmp/perf.data" -o "$tmp/profiles/"
 	for binary in program libwork.so; do
