@@ -270,7 +270,7 @@ static int take_event(void *context, const struct etmf_call_event *event)
 		return 0;
 	}
 	track = &timeline->tracks.at[event->thread->index];
-	if (event->slice && !event->slice->left_out && (!is_lost || event->position))
+	if (!event->slice->left_out && (!is_lost || event->position))
 		run_to(timeline, track, event);
 
 	if (event->type == ETMF_CALL_LEAVE)

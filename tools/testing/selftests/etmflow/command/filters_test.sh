@@ -48,12 +48,12 @@ script_equals_awk()
 
 	record_system
 	for itrace in b cr i1i i3il2; do
-		decode script --itrace=$itrace -F comm,tid,cpu,time,ip,sym
+		decode script "--itrace=$itrace" -F comm,tid,cpu,time,ip,sym
 		awk "{ time = \$4 + 0 } $1" "$out" > "$tmp/expected"
 		[[ -s $tmp/expected ]] || fail "the condition selects nothing"
 		# A period counts only what was selected.
 		[[ $itrace == i3* && $2 != --symbols ]] && continue
-		decode script --itrace=$itrace -F comm,tid,cpu,time,ip,sym "${@:2}"
+		decode script "--itrace=$itrace" -F comm,tid,cpu,time,ip,sym "${@:2}"
 		expect_status 0
 		expect_same "$out" "$tmp/expected"
 	done
@@ -73,7 +73,7 @@ shares_of_an_untimed_trace_count_instructions()
 	decode script --itrace=i1i -F ip
 	mv "$out" "$tmp/all"
 	for part in 1 2 3 4; do
-		decode script --itrace=i1i -F ip --time 25%/$part
+		decode script --itrace=i1i -F ip --time "25%/$part"
 		cat "$out"
 	done > "$tmp/parts"
 	expect_same "$tmp/parts" "$tmp/all"
@@ -144,9 +144,9 @@ last_is_the_tail()
 	decode "$@"
 	mv "$out" "$tmp/all"
 	for count in 1 2 5 11 12 13 24 1000; do
-		decode "$@" --last $count
+		decode "$@" --last "$count"
 		expect_status 0
-		tail -n $count "$tmp/all" > "$tmp/tail"
+		tail -n "$count" "$tmp/all" > "$tmp/tail"
 		expect_same "$out" "$tmp/tail"
 	done
 }
@@ -175,7 +175,7 @@ no_match_is_explained()
 {
 	record_system
 	for command in script report ranges; do
-		decode $command "$@"
+		decode "$command" "$@"
 		expect_status 1
 		expect_empty "$out"
 		expect_stderr "nothing .* passes the filters"

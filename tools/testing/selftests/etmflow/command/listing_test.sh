@@ -201,7 +201,7 @@ a_kernel_is_listed_at_its_load_offset()
 {
 	local linked=0xffff800008000000 loaded=0xffffa12348000000
 
-	assemble "$tmp/vmlinux" -N -Ttext=$linked -e $linked --no-warn-rwx-segments <<-'END'
+	assemble "$tmp/vmlinux" -N "-Ttext=$linked" -e "$linked" --no-warn-rwx-segments <<-'END'
 		.type _text, %function; _text: bl schedule; b _text
 		.type schedule, %function; schedule: ret
 	END

@@ -176,12 +176,13 @@ a_window_keeps_its_callers()
 names_stay_text()
 {
 	local name=$'</script>"a;b\\\n\033[2J\xc3\xa9' shown=$'</script>"a;b\\??[2J\xc3\xa9'
+	local escape=$'\033'
 
 	mkdir "$tmp/bin"
 	aarch64-linux-gnu-objcopy --redefine-sym "work=$name" \
-		--redefine-sym _ZN5space4leafEi=$'caf\xe9' "$root/bin/demo" "$tmp/bin/de"$'\033'"mo"
-	record "perf per-thread; elf $root/bin/demo; comm \"a"$'\033'"\\\" exec
-		mmap /bin/de"$'\033'"mo; sync main; $demo_path"
+		--redefine-sym _ZN5space4leafEi=$'caf\xe9' "$root/bin/demo" "$tmp/bin/de${escape}mo"
+	record "perf per-thread; elf $root/bin/demo; comm \"a$escape\\\" exec
+		mmap /bin/de${escape}mo; sync main; $demo_path"
 	decode export --format perfetto --symfs "$tmp" -o "$tmp/timeline.json"
 	spans "$tmp/timeline.json" | cut -d ' ' -f 5- | uniq > "$tmp/names"
 	expect_same "$tmp/names" <(printf '%s\n' "$shown" 'caf\xe9' main)
@@ -191,7 +192,7 @@ names_stay_text()
 	for listing in --call-trace:5 --insn-trace:25 --show-mmap-events:1 --show-task-events:1; do
 		decode script --symfs "$tmp" "${listing%:*}"
 		expect_equal "$(wc -l < "$out")" "${listing#*:}"
-		reject_stdout $'\033'
+		reject_stdout "$escape"
 	done
 	decode script --symfs "$tmp" --insn-trace -F ip
 	grep -qF "bl 0x401018 <$shown>" "$out"
