@@ -8,6 +8,15 @@
 #include "core/util.h"
 #include "synth/callframes.h"
 
+#define BATCH_WORDS 512
+#define PREFETCH_RUNS 4
+
+struct busy_run {
+	u64 done; /* instructions before it */
+	u32 move;
+	u32 word;
+};
+
 struct stream {
 	struct etmf_call_thread *thread; /* the last to run */
 };
@@ -19,6 +28,7 @@ struct etmf_calls {
 	ETMF_ARRAY(struct etmf_call_thread *) threads;
 	struct etmf_hash thread_index;
 	u64 losses; /* in which any thread may have run */
+	struct busy_run busy[BATCH_WORDS];
 };
 
 struct etmf_calls *etmf_calls__new(const struct etmf_calls_opts *opts)
@@ -154,39 +164,65 @@ static always_inline bool follow_moves(struct etmf_frame_editor *editor,
 	return true;
 }
 
+/*
+ * Lists the runs with moves among the words from @word up to @end, and adds their instructions
+ * to *@done. Which runs have any cannot be predicted, so nothing here branches on it.
+ */
+static size_t list_busy_runs(struct etmf_calls *calls, struct etmf_plans *plans, const u32 *words,
+			     size_t word, size_t end, u64 *done)
+{
+	const struct etmf_plan *of_runs = plans->of_runs.at;
+	struct busy_run *busy = calls->busy;
+	u64 sum = *done;
+
+	for (; word < end; word++) {
+		const struct etmf_plan *plan = &of_runs[etmf_word__run(words[word])];
+
+		if (unlikely(plan->move == ETMF_UNPLANNED)) {
+			calls->editor.error = etmf_plans__make(plans, etmf_word__run(words[word]));
+			if (calls->editor.error)
+				return 0;
+		}
+		*busy = (struct busy_run){ sum, plan->move, (u32)word };
+		busy += plan->move != ETMF_NO_MOVES;
+		sum += plan->instructions;
+	}
+	*done = sum;
+	return (size_t)(busy - calls->busy);
+}
+
+static void follow_busy_runs(struct etmf_calls *calls, const struct etmf_plans *plans,
+			     const struct etmf_slice *slice, size_t nr)
+{
+	const struct etmf_move *moves = plans->moves.at;
+	const struct busy_run *busy = calls->busy;
+
+	for (size_t i = 0; i < nr; i++) {
+		size_t word;
+
+		if (i + PREFETCH_RUNS < nr)
+			__builtin_prefetch(&moves[busy[i + PREFETCH_RUNS].move]);
+		if (likely(follow_moves(&calls->editor, &moves[busy[i].move], busy[i].done)))
+			continue;
+		if (calls->editor.error)
+			return;
+		word = skip_empty_runs(slice, (size_t)busy[i].word + 1);
+		if (word < slice->nr_words)
+			resume(calls, plans, slice->words[word], false);
+	}
+}
+
 /* Returns how many instructions ran. */
 static u64 follow_words(struct etmf_calls *calls, struct etmf_plans *plans,
 			const struct etmf_slice *slice, size_t word)
 {
-	const struct etmf_plan *of_runs = plans->of_runs.at;
-	struct etmf_frame_editor *editor = &calls->editor;
-	const u32 *words = slice->words;
-	size_t nr_words = slice->nr_words;
 	u64 done = 0;
 
-	while (word < nr_words) {
-		u32 run = etmf_word__run(words[word++]);
-		bool flows_on;
+	for (; word < slice->nr_words && !calls->editor.error; word += BATCH_WORDS) {
+		size_t end = min_u64(word + BATCH_WORDS, slice->nr_words);
 
-		if (likely(of_runs[run].move == ETMF_NO_MOVES)) {
-			done += of_runs[run].instructions;
-			continue;
-		}
-		if (unlikely(of_runs[run].move == ETMF_UNPLANNED)) {
-			editor->error = editor->error ?: etmf_plans__make(plans, run);
-			if (editor->error)
-				break;
-			word--;
-			continue;
-		}
-		flows_on = follow_moves(editor, &plans->moves.at[of_runs[run].move], done);
-		done += of_runs[run].instructions;
-		if (likely(flows_on))
-			continue;
-		word = skip_empty_runs(slice, word);
-		if (editor->error || word == nr_words)
-			break;
-		resume(calls, plans, words[word], false);
+		follow_busy_runs(calls, plans, slice,
+				 list_busy_runs(calls, plans, slice->words, word, end, &done));
 	}
 	return done;
 }

@@ -17,7 +17,7 @@
 #define MIN_NODES_TO_TIDY (1 << 16)
 /* A unit that counts cycles says so far more often than this. */
 #define MAX_STRETCHES (1 << 16)
-#define RECENT_BITS 15
+#define RECENT_BITS 16
 
 /* Instructions that wait for their count of cycles. Node 0 takes those that are not counted. */
 struct stretch {
@@ -28,11 +28,6 @@ struct stretch {
 struct stream {
 	ETMF_ARRAY(struct stretch) stretches;
 	u32 last_node;
-};
-
-struct recent_child {
-	u64 key;
-	u32 node;
 };
 
 struct etmf_profiler {
@@ -52,8 +47,8 @@ struct etmf_profiler {
 	u32 node;
 	u64 position;
 
-	/* In front of the tree's hash table, and small enough to stay in the cache. */
-	struct recent_child recent[1 << RECENT_BITS];
+	/* Guesses of nodes, in front of the tree's hash table: few enough to stay in the cache. */
+	u32 recent[1 << RECENT_BITS];
 };
 
 /* A frame's cookie is its node, under the node on which that hangs. */
@@ -77,18 +72,22 @@ static u32 node_below(const struct etmf_call_thread *thread, const struct etmf_c
 	return frame == thread->frames.at ? (u32)thread->cookie : node_of(frame - 1);
 }
 
+static noinline u32 look_up_child(struct etmf_profiler *profiler, u32 parent, u32 function)
+{
+	u32 node = etmf_calltree__child(&profiler->tree, parent, function);
+
+	profiler->out_of_memory |= !node;
+	return node;
+}
+
 static always_inline u32 child(struct etmf_profiler *profiler, u32 parent, u32 function)
 {
-	u64 key = (u64)parent << 32 | function;
-	struct recent_child *recent =
-		&profiler->recent[key * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+	u32 *recent = &profiler->recent[(parent * 0x9e3779b1U + function * 0x85ebca6bU) >> (32 - RECENT_BITS)];
+	const struct etmf_call_node *node = &profiler->tree.nodes.at[*recent];
 
-	if (unlikely(recent->key != key)) {
-		recent->key = key;
-		recent->node = etmf_calltree__child(&profiler->tree, parent, function);
-		profiler->out_of_memory |= !recent->node;
-	}
-	return recent->node;
+	if (unlikely(node->parent != parent || node->function != function))
+		*recent = look_up_child(profiler, parent, function);
+	return *recent;
 }
 
 static u32 add_anchor(struct etmf_profiler *profiler, u32 parent)
