@@ -198,6 +198,7 @@ static void leave_handler(struct etmf_frame_editor *editor, size_t index,
 	struct etmf_call_thread *thread = editor->event.thread;
 
 	interrupt(thread, thread->frames.at[index].returns_to);
+	thread->handler_link = thread->frames.at[index].link;
 	pop_to(editor, index, cause);
 }
 
@@ -287,6 +288,11 @@ static bool end_interruption(struct etmf_frame_editor *editor, const struct etmf
 	if (may_be_signal(thread, move, ran_unseen)) {
 		push(editor, move, ran_unseen ? ETMF_CAUSE_LIKELY_SIGNAL : ETMF_CAUSE_SIGNAL,
 		     ETMF_LINK_SIGNAL, expected);
+		return true;
+	}
+	/* A 32-bit kernel's vectors go on to the handler by an exception return, to change mode. */
+	if (!ran_unseen && move->to_kernel && (move->flags & ETMF_ROUTINE_ENTRY)) {
+		push(editor, move, ETMF_CAUSE_EXCEPTION, thread->handler_link, expected);
 		return true;
 	}
 	/* A handler may send a faulting function to its own fix-up code. */

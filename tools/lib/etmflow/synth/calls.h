@@ -63,6 +63,7 @@ struct etmf_call_thread {
 	/* The rest is private. */
 	u32 stream;
 	u8 state;
+	u8 handler_link; /* of the handler that it left last */
 	bool ran_unseen;
 	u64 resumes_at;
 	const struct etmf_task *interrupted_task;

@@ -162,7 +162,8 @@ static int add_way_out(struct etmf_plans *plans, const struct etmf_block *block,
 		.returns_to = block->start + block->size,
 		.instructions = block->instructions,
 		.from_kernel = is_kernel(&regions[block->region]),
-		.to_kernel = is_kernel(&regions[block->target_region]),
+		/* It matters for exceptions, and a kernel's code may not be mapped at all. */
+		.to_kernel = !block->target_region || is_kernel(&regions[block->target_region]),
 	};
 	struct etmf_routine to = {};
 	int err = 0;
