@@ -87,7 +87,7 @@ int stacks__collect(struct stacks *stacks, struct job *job)
 	int err;
 
 	job->needs_cycles = stacks->cycles;
-	job->options.filters.selection.keeps_rest = true;
+	filters__keep_callers(&job->options.filters);
 	err = job__decode(job, ETMF_ORDER_TIME, feed_profiler, &collector);
 	err = err ?: etmf_profiler__finish(collector.profiler, &tree);
 	etmf_profiler__free(collector.profiler);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
-#include <jansson.h>
 #include <search.h>
 #include <stdlib.h>
 
+#include "../json.h"
 #include "stack-sum.h"
 
 struct stack_sum *stack_sum__new(const struct export_settings *settings, unsigned int flags)
@@ -47,12 +47,9 @@ static int compare_frames(const void *left, const void *right)
 /* Pages and protocol buffers hold UTF-8, and a name may be any bytes. */
 static char *copy_as_utf8(const char *name)
 {
-	char *copy = must_have(strdup(name));
-	json_t *valid = json_string(name);
+	json_t *valid = json__name(name);
+	char *copy = must_have(strdup(json_string_value(valid)));
 
-	for (char *at = copy; !valid && *at; at++)
-		if (*at & 0x80)
-			*at = '?';
 	json_decref(valid);
 	return copy;
 }
@@ -141,15 +138,15 @@ static void add_losses(struct stack_sum *sum, const struct etmf_account *account
 
 bool stack_sum__describe_losses(const struct stack_sum *sum, struct text *text)
 {
-	u64 lost = sum->trace_bytes - sum->decoded_bytes;
+	double lost = 100.0 * (double)(sum->trace_bytes - sum->decoded_bytes) / (double)max_u64(sum->trace_bytes, 1);
 
 	if (!sum->gaps)
 		return false;
 	text__format(text, "Trace was lost or could not be followed in %" PRIu64 " %s", sum->gaps,
 		     sum->gaps == 1 ? "place" : "places");
-	if (lost)
+	if (lost >= 0.01)
 		text__format(text, ", and %.2f%% of what was recorded was not decoded",
-			     100.0 * (double)lost / (double)sum->trace_bytes);
+			     lost);
 	text__add(text, ". What ran there is not counted.");
 	text__add_bytes(text, "", 1);
 	return true;

@@ -303,7 +303,7 @@ names_stay_text_in_folded_stacks()
 <u>a:b c;main;<img src=x onerror=alert(1)> 2
 <u>a:b c;main;a"b'c\d&amp: 3
 <u>a:b c;main;größe<T> 7
-<u>a:b c;main;latin? 6
+<u>a:b c;main;latin\xe9 6
 <u>a:b c;main;new?line 5
 <u>a:b c;main;semi:colon 12 4
 END
