@@ -76,7 +76,7 @@ Testing
 * check-perf-large  our perf against the unpatched one, on the benchmark's traces
 * check-fuzz        replay what the fuzzers have found
 * fuzz              run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
-* lint              clang-format, clang-tidy, shellcheck, checkpatch and the manual's markup
+* lint              clang-format, clang-tidy, shellcheck, tsc, checkpatch and the manual's markup
 * format            apply clang-format
 * bench             CPU time against OpenCSD and perf; INPUTS=sql-etm4 ROWS=report for a part
 

@@ -3,11 +3,11 @@
 # The linters, and the manual.
 
 # The long ones that are a single job start first.
-LINTERS := lint-perf lint-shell lint-patches lint-format lint-spdx lint-manual lint-tidy
+LINTERS := lint-perf lint-shell lint-patches lint-format lint-spdx lint-manual lint-types lint-tidy
 .PHONY: lint $(LINTERS) format htmldocs
 
-LINT_PACKAGES = $(CHECK_PACKAGES) $(PERF_PACKAGES) clang-format clang-tidy perl python3-sphinx \
-	shellcheck
+LINT_PACKAGES = $(CHECK_PACKAGES) $(PERF_PACKAGES) clang-format clang-tidy node-typescript perl \
+	python3-sphinx shellcheck
 
 SOURCE_FOLDERS := $(wildcard .ci Documentation drivers scripts tools)
 find_files = $(sort $(shell find $(SOURCE_FOLDERS) -type f $(1)))
@@ -45,7 +45,12 @@ lint-patches: | $(O)/linux
 
 lint-spdx:
 	$(Q)! grep -L SPDX-License-Identifier: $(C_FILES) $(SHELL_FILES) \
-		$(call find_files,\( -name '*.awk' -o -name '*.mk' -o -name '*.rst' \)) | sed 's/$$/: no SPDX line/' | grep .
+		$(call find_files,\( -name '*.awk' -o -name '*.js' -o -name '*.mk' -o -name '*.rst' \)) | \
+		sed 's/$$/: no SPDX line/' | grep .
+
+lint-types:
+	$(Q)tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2021 \
+		--lib es2021,dom --typeRoots none $(wildcard $(COMMAND)/export/*.js)
 
 lint-manual:
 	$(Q)$(SPHINX) -E -b html $(O)/html

@@ -161,28 +161,26 @@ static bool list_neighbours(struct call_table *calls, const struct table_format 
 {
 	const struct etmf_calltree *tree = &calls->stacks.tree;
 	bool *found = find_nodes(&calls->stacks, name);
-	struct row **charged;
+	u32 *charged; /* by node: the row that gets its cost */
 
 	if (!found)
 		return false;
 	make_rows(calls, format);
-	charged = must_have(calloc(tree->nodes.nr + 1, sizeof(struct row *)));
+	charged = must_have(calloc(tree->nodes.nr + 1, sizeof(u32)));
+	charged[0] = NO_ROW;
 	for (u32 i = 1; i < tree->nodes.nr; i++) {
 		const struct etmf_call_node *node = &tree->nodes.at[i];
+		u32 neighbour = calls->row_of_node[callers ? node->parent : i];
 		bool is_edge = callers ? found[i] : found[node->parent];
-		struct row *neighbour = NULL;
 
-		if (is_edge || found[i])
-			neighbour = &calls->table.rows
-					     .at[calls->row_of_node[callers ? node->parent : i]];
 		if (is_edge)
-			neighbour->calls += node->self.calls;
-		charged[i] = callers   ? charged[node->parent] ?: neighbour :
-			     neighbour ?:
-					 charged[node->parent];
-		if (charged[i]) {
-			add_instructions(charged[i], &node->self);
-			add_cycles(charged[i], &node->self);
+			calls->table.rows.at[neighbour].calls += node->self.calls;
+		charged[i] = charged[node->parent];
+		if (callers ? is_edge && charged[i] == NO_ROW : is_edge || found[i])
+			charged[i] = neighbour;
+		if (charged[i] != NO_ROW) {
+			add_instructions(&calls->table.rows.at[charged[i]], &node->self);
+			add_cycles(&calls->table.rows.at[charged[i]], &node->self);
 		}
 	}
 	drop_empty_rows(&calls->table);

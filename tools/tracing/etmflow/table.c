@@ -128,6 +128,20 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
 }
 
+static int compare_binaries(const struct row *a, const struct row *b)
+{
+	return a->binary == b->binary ? 0 : strcmp(short_name(a), short_name(b));
+}
+
+static int compare_symbols(const struct row *a, const struct row *b)
+{
+	int order = compare_names(a->function, b->function) ?: COMPARE(a->address, b->address);
+
+	order = order ?: compare_binaries(a, b);
+	order = order ?: COMPARE(a->kernel, b->kernel);
+	return order ?: compare_names(a->inlined, b->inlined);
+}
+
 static int compare_by(enum sort_key key, const struct row *a, const struct row *b)
 {
 	switch (key) {
@@ -138,17 +152,13 @@ static int compare_by(enum sort_key key, const struct row *a, const struct row *
 	case KEY_CPU:
 		return COMPARE(a->cpu, b->cpu);
 	case KEY_DSO:
-		return a->binary == b->binary ? 0 : strcmp(short_name(a), short_name(b));
+		return compare_binaries(a, b);
 	case KEY_SRCFILE:
 		return compare_names(a->file, b->file);
 	case KEY_SRCLINE:
 		return compare_names(a->file, b->file) ?: COMPARE(a->line, b->line);
 	default:
-		return compare_names(a->function, b->function) ?:
-			       COMPARE(a->address, b->address) ?:
-			       compare_by(KEY_DSO, a, b)       ?:
-			       COMPARE(a->kernel, b->kernel)   ?:
-			       compare_names(a->inlined, b->inlined);
+		return compare_symbols(a, b);
 	}
 }
 

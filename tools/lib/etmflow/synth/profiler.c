@@ -82,7 +82,8 @@ static noinline u32 look_up_child(struct etmf_profiler *profiler, u32 parent, u3
 
 static always_inline u32 child(struct etmf_profiler *profiler, u32 parent, u32 function)
 {
-	u32 *recent = &profiler->recent[(parent * 0x9e3779b1U + function * 0x85ebca6bU) >> (32 - RECENT_BITS)];
+	u32 *recent = &profiler->recent[(parent * 0x9e3779b1U + function * 0x85ebca6bU) >>
+					(32 - RECENT_BITS)];
 	const struct etmf_call_node *node = &profiler->tree.nodes.at[*recent];
 
 	if (unlikely(node->parent != parent || node->function != function))

@@ -68,7 +68,7 @@ check:
 	$(Q)$(MAKE) $(JOBS) run-tests
 
 # The programs that read what "etmflow export" writes.
-CONSUMER_PACKAGES := autofdo bolt-19 clang-19 lcov lld-19 llvm-19
+CONSUMER_PACKAGES := autofdo bolt-19 chromium clang-19 golang-go lcov lld-19 llvm-19 nodejs
 
 check-consumers:
 	$(call install_packages,$(CHECK_PACKAGES) $(CONSUMER_PACKAGES))

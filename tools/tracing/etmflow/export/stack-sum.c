@@ -38,10 +38,9 @@ void stack_sum__free(void *state)
 static int compare_frames(const void *left, const void *right)
 {
 	const struct stack_frame *a = left, *b = right;
+	int order = strcmp(a->name, b->name) ?: strcmp(a->binary, b->binary);
 
-	return strcmp(a->name, b->name)		    ?:
-		       strcmp(a->binary, b->binary) ?:
-						      (int)a->kind - (int)b->kind;
+	return order ?: (int)a->kind - (int)b->kind;
 }
 
 /* Pages and protocol buffers hold UTF-8, and a name may be any bytes. */
@@ -138,15 +137,15 @@ static void add_losses(struct stack_sum *sum, const struct etmf_account *account
 
 bool stack_sum__describe_losses(const struct stack_sum *sum, struct text *text)
 {
-	double lost = 100.0 * (double)(sum->trace_bytes - sum->decoded_bytes) / (double)max_u64(sum->trace_bytes, 1);
+	double lost = 100.0 * (double)(sum->trace_bytes - sum->decoded_bytes) /
+		      (double)max_u64(sum->trace_bytes, 1);
 
 	if (!sum->gaps)
 		return false;
 	text__format(text, "Trace was lost or could not be followed in %" PRIu64 " %s", sum->gaps,
 		     sum->gaps == 1 ? "place" : "places");
 	if (lost >= 0.01)
-		text__format(text, ", and %.2f%% of what was recorded was not decoded",
-			     lost);
+		text__format(text, ", and %.2f%% of what was recorded was not decoded", lost);
 	text__add(text, ". What ran there is not counted.");
 	text__add_bytes(text, "", 1);
 	return true;

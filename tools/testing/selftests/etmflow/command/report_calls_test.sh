@@ -78,9 +78,9 @@ callers_and_callees()
 
 a_name_may_be_mangled()
 {
-	record_demo
+	record_demo "sync main; $demo_path"
 	for name in space::leaf _ZN5space4leafEi; do
-		decode report --callers $name -q --sort sym
+		decode report --callers "$name" -q --sort sym
 		expect_words <<< '100.00% 2 1 [.] main'
 	done
 }
