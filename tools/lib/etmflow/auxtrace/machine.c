@@ -251,6 +251,16 @@ static s32 traced_thread(const struct etmf_machine *machine, const struct etmf_w
 	return tid;
 }
 
+/*
+ * An ID of 0 is the idle task's, or from a kernel without PID_IN_CONTEXTIDR. The idle task has
+ * no user code; in the kernel, records know better only if they can tell who ran just then.
+ */
+static bool is_idle_task(const struct etmf_machine *machine, const struct etmf_whereabouts *where)
+{
+	return where->context->el &&
+	       (!machine->sees_switches || (!machine->has_trace_time && where->tid < 0));
+}
+
 static s32 running_thread(const struct etmf_machine *machine, const struct etmf_whereabouts *where,
 			  u64 *until)
 {
@@ -260,8 +270,7 @@ static s32 running_thread(const struct etmf_machine *machine, const struct etmf_
 	/* In a PID namespace, the trace's number for the one thread is not the records'. */
 	if (machine->per_thread)
 		return is_recorded(machine, tid) || where->tid < 0 ? tid : where->tid;
-	/* The idle task has no user code: there, 0 is from a kernel without PID_IN_CONTEXTIDR. */
-	if (tid > 0 || (!tid && where->context->el && !machine->sees_switches))
+	if (tid > 0 || (!tid && is_idle_task(machine, where)))
 		return tid;
 	tid = machine->sees_switches ?
 		      etmf_switches__find(&machine->switches, where->cpu, where->moment, until) :

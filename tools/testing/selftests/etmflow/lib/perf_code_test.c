@@ -186,6 +186,16 @@ TEST_F(code, vmlinux_is_moved_as_kaslr_moved_it)
 	EXPECT_FLOW("perf per-thread kernel; run 0xffff800080000000 el=1;", "N", "6");
 }
 
+TEST_F(code, the_idle_task_needs_no_time_to_be_told_from_a_thread)
+{
+	stage__write_elf("linux", vmlinux);
+	self->stage.opts.vmlinux = "linux";
+	EXPECT_FLOW("perf kernel; unit etm4 contextid;" KERNEL_MAP
+		    "switch in pid=200 time=5; switch out other=0 time=10;"
+		    "run " MOVED " el=1 id=200; run " MOVED " el=1 id=0; aux time=20",
+		    "T:N", "200:6 0:6");
+}
+
 TEST_F(code, vmlinux_is_found_by_its_release_and_checked)
 {
 	EXPECT_FLOW(KERNEL "run " MOVED " el=1;", "N", "[missing_image]");
