@@ -19,9 +19,9 @@ struct job {
 	unsigned int warnings;
 	bool needs_cycles;
 	u8 ignored; /* by the tallies of job__count(): a set of enum etmf_ignored */
-	bool counts_only;
 	struct code_filter *code_filter; /* NULL if all code is wanted */
 	bool any_selected; /* some instruction got past the selection */
+	bool any_skipped; /* trace that the selection did not need */
 	bool any_time;
 };
 

@@ -31,6 +31,7 @@ void etmf_capture__release(struct etmf_capture *capture)
 	etmf_capture__stop(capture);
 	etmf_array__for_each(buffer, &capture->buffers) {
 		free((*buffer)->fragments.at);
+		free((*buffer)->whole.at);
 		free(*buffer);
 	}
 	free(capture->buffers.at);

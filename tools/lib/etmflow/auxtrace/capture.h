@@ -39,14 +39,30 @@ struct etmf_fragment {
 	u8 lost_before;
 	u8 lost_after;
 	u64 absent_bytes; /* recorded but not in the file: lost under lost_after */
+
+	/* In a narrowed capture. */
+	bool starts_late; /* what comes before its first sync is no loss */
+	bool cut_short; /* nor is what is unfinished at its end */
+	bool is_followed; /* by trace that was left out */
+};
+
+struct etmf_fragments {
+	struct etmf_fragment *at;
+	size_t nr, room;
 };
 
 /* The fragments of one AUX queue or one dump, oldest first. */
 struct etmf_buffer {
 	const char *name;
 	bool per_thread; /* it follows one thread from CPU to CPU, and is one stream */
-	ETMF_ARRAY(struct etmf_fragment) fragments;
+	struct etmf_fragments fragments;
 	struct etmf_capture *capture;
+
+	/* In a narrowed capture: see window.h. */
+	struct etmf_fragments whole;
+	bool shortened; /* to its head or its tail */
+	bool skips_start; /* to its tail */
+	bool caught_up;
 };
 
 enum etmf_order {
@@ -75,6 +91,8 @@ struct etmf_decode_opts {
 
 	/* Fragments for which it returns false are not decoded or counted. May be NULL. */
 	bool (*wants)(void *context, const struct etmf_fragment *fragment);
+	/* Likewise for sources, but that their bytes are counted. Any thread may call it. */
+	bool (*wants_source)(void *context, const struct etmf_source *source);
 	void *wants_context;
 };
 

@@ -52,7 +52,9 @@ void etmf_lane__begin(struct etmf_lane *lane, const struct etmf_fragment *fragme
 	etmf_walker__begin(&lane->walker, fragment->tid, fragment->begin, fragment->end);
 	etmf_timeline__begin(&lane->timeline, &lane->capture->clock,
 			     lane->walker.env->uses_time ? fragment->begin : 0);
-	if (fragment->lost_before)
+	if (fragment->starts_late)
+		etmf_walker__gap(&lane->walker, ETMF_GAP_LEFT_OUT);
+	else if (fragment->lost_before)
 		etmf_walker__gap(&lane->walker, fragment->lost_before);
 }
 
@@ -93,7 +95,10 @@ void etmf_lane__interrupt(struct etmf_lane *lane, const u8 *rest, size_t size,
 void etmf_lane__end(struct etmf_lane *lane, const u8 *rest, size_t size, enum etmf_gap_cause cause,
 		    bool final)
 {
-	lane->decoder->stop(lane->decoder, rest, size);
+	if (lane->fragment.cut_short)
+		cause = ETMF_GAP_LEFT_OUT;
+	else
+		lane->decoder->stop(lane->decoder, rest, size);
 	etmf_walker__end(&lane->walker, cause, final);
 	take_counts(lane);
 }

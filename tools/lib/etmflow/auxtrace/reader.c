@@ -13,7 +13,7 @@ void etmf_reader__open(struct etmf_reader *reader, const struct etmf_buffer *buf
 	const struct etmf_fragment *fragment = &buffer->fragments.at[index];
 
 	reader->fragment = *fragment;
-	reader->final = index + 1 == buffer->fragments.nr;
+	reader->final = index + 1 == buffer->fragments.nr && !fragment->is_followed;
 	reader->nr_opened++;
 	reader->active = true;
 	reader->after_barrier = false;
@@ -35,7 +35,7 @@ void etmf_reader__seek(struct etmf_reader *reader, size_t offset, u8 trace_id)
 
 static size_t rest_of_chunk(const struct etmf_reader *reader)
 {
-	return reader->chunk_size - reader->reached % reader->chunk_size;
+	return reader->opts->chunk_size - reader->reached % reader->opts->chunk_size;
 }
 
 /* For bytes that reach no lane. */
@@ -73,10 +73,12 @@ static void account_for(struct etmf_reader *reader, u8 id, const struct etmf_sou
 int etmf_reader__ask_for_lane(struct etmf_reader *reader, u8 slot)
 {
 	const struct etmf_source *source = reader->fragment.route->sources[slot];
+	const struct etmf_decode_opts *opts = reader->opts;
 	struct etmf_lane *lane = NULL;
 	int err = 0;
 
-	if (source && !source->unit.unsupported)
+	if (source && !source->unit.unsupported &&
+	    (!opts->wants_source || opts->wants_source(opts->wants_context, source)))
 		err = reader->lane_for(reader->context, slot, &lane);
 	reader->asked[slot] = !err;
 	if (err || !lane)
@@ -260,7 +262,8 @@ static void feed_lane(struct etmf_reader *reader, size_t index)
 static int end_framed(struct etmf_reader *reader)
 {
 	const struct etmf_deformatter *deformatter = &reader->deformatter;
-	enum etmf_gap_cause cause = cause_at_end(&reader->fragment, deformatter->cut_bytes);
+	u64 cut_bytes = reader->fragment.cut_short ? 0 : deformatter->cut_bytes;
+	enum etmf_gap_cause cause = cause_at_end(&reader->fragment, cut_bytes);
 	u64 ownerless = deformatter->dropped[ETMF_ID_NOT_YET_KNOWN] + deformatter->unaligned_bytes;
 	int err = find_lane_for_loss(reader, cause);
 
@@ -270,11 +273,12 @@ static int end_framed(struct etmf_reader *reader)
 		etmf_lane__end(reader->lanes[i], reader->lanes[i]->bytes,
 			       reader->lanes[i]->nr_bytes, cause, reader->final);
 	/* A sink that nothing has written to holds zeros, and no source's bytes are lost in them. */
-	if (ownerless && (reader->fragment.data[0] ||
-			  memcmp(reader->fragment.data, reader->fragment.data + 1,
-				 min_u64(ownerless, reader->fragment.size - 1)) != 0))
+	if (ownerless && !reader->fragment.starts_late &&
+	    (reader->fragment.data[0] ||
+	     memcmp(reader->fragment.data, reader->fragment.data + 1,
+		    min_u64(ownerless, reader->fragment.size - 1)) != 0))
 		lose(reader, ETMF_GAP_NO_SYNC, ownerless, true);
-	finish(reader, cause, deformatter->cut_bytes);
+	finish(reader, cause, cut_bytes);
 	return 0;
 }
 

@@ -15,7 +15,7 @@ struct etmf_reader {
 	int (*lane_for)(void *context, u8 slot, struct etmf_lane **lane);
 	void (*lane_began)(void *context, struct etmf_lane *lane); /* may be NULL */
 	void *context;
-	size_t chunk_size;
+	const struct etmf_decode_opts *opts; /* with a chunk size */
 	bool keeps_account; /* one reader of each fragment does */
 
 	struct etmf_fragment fragment;

@@ -69,7 +69,7 @@ static bool is_large(const struct etmf_relay *relay, size_t leg)
 /* The last chunk is left to the reader, which knows how the fragment began. */
 static void cut_part(struct etmf_relay *relay, struct etmf_assignment *assignment)
 {
-	size_t chunk = relay->reader->chunk_size, segment_size = relay->team->segment_size;
+	size_t chunk = relay->team->opts->chunk_size, segment_size = relay->team->segment_size;
 	size_t last_chunk = (leg_size(relay, relay->next_leg) - 1) / chunk * chunk;
 
 	assignment->nr_legs = 1;

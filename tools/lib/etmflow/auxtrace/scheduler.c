@@ -18,7 +18,7 @@
 
 struct track {
 	struct etmf_lane lane;
-	const struct etmf_buffer *buffer;
+	struct etmf_buffer *buffer;
 
 	/* In ordered decoding. */
 	struct etmf_reader *reader;
@@ -28,6 +28,7 @@ struct track {
 	struct track *sibling; /* a ring of the tracks that take turns in one thread's stream */
 	u64 rank; /* lower ranks come first, whatever their times */
 	bool in_heap;
+	bool past_skip;
 	struct etmf_slice slice; /* the next one, while in the heap */
 };
 
@@ -103,7 +104,7 @@ static int find_track(struct etmf_scheduler *scheduler, u8 slot, struct track **
 {
 	const struct etmf_source *source = scheduler->reader.fragment.route->sources[slot];
 	struct etmf_capture *capture = scheduler->capture;
-	const struct etmf_buffer *buffer = capture->buffers.at[scheduler->buffer];
+	struct etmf_buffer *buffer = capture->buffers.at[scheduler->buffer];
 	struct track *track;
 
 	*found = existing_track(scheduler, buffer, source);
@@ -355,7 +356,7 @@ static int refill_track(struct etmf_scheduler *scheduler, struct track *track)
 		*track->reader = (struct etmf_reader){ .capture = scheduler->capture,
 						       .lane_for = lane_for_own_source,
 						       .context = track,
-						       .chunk_size = scheduler->opts.chunk_size };
+						       .opts = &scheduler->opts };
 		track->relay.team = &scheduler->team;
 		track->relay.reader = track->reader;
 		track->relay.only_source = track->lane.source;
@@ -418,6 +419,19 @@ static int survey(struct etmf_scheduler *scheduler)
 	return ret;
 }
 
+/* A stream that starts in mid-flow has its times right from its first timestamp on. */
+static void catch_up(struct track *track, struct etmf_slice *slice)
+{
+	const struct etmf_lane *lane = &track->lane;
+
+	slice->after_skip = track->buffer->skips_start && !track->past_skip;
+	if (lane->fragment.starts_late && lane->source->unit.traces_time && !lane->opts->timeless)
+		track->past_skip |= slice->mark.type == ETMF_MARK_TIME && lane->last_step;
+	else
+		track->past_skip |= slice->nr_words > 0;
+	track->buffer->caught_up |= !slice->after_skip && slice->nr_words;
+}
+
 static int next_in_order(struct etmf_scheduler *scheduler, u64 until, struct etmf_slice *slice)
 {
 	int err = 0;
@@ -434,6 +448,8 @@ static int next_in_order(struct etmf_scheduler *scheduler, u64 until, struct etm
 		return 0;
 	scheduler->last_track = pop_heap(scheduler);
 	*slice = scheduler->last_track->slice;
+	if (scheduler->last_track->buffer->shortened)
+		catch_up(scheduler->last_track, slice);
 	return 1;
 }
 
@@ -510,7 +526,7 @@ int etmf_capture__start(struct etmf_capture *capture, const struct etmf_decode_o
 	scheduler->reader.lane_for = ordered ? note_source : lane_for_any_source;
 	scheduler->reader.context = scheduler;
 	scheduler->reader.keeps_account = true;
-	scheduler->reader.chunk_size = scheduler->opts.chunk_size;
+	scheduler->reader.opts = &scheduler->opts;
 	scheduler->relay.team = &scheduler->team;
 	scheduler->relay.reader = &scheduler->reader;
 	scheduler->error = etmf_graph__init(&scheduler->graph, NULL) ?: start_threads(scheduler);

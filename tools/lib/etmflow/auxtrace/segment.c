@@ -228,7 +228,7 @@ static void prepare(struct run *run)
 		.lane_for = lane_for,
 		.lane_began = lane_began,
 		.context = run,
-		.chunk_size = workshop->opts->chunk_size,
+		.opts = workshop->opts,
 		.keeps_account = segment->assignment.keeps_account,
 	};
 	segment->joined = !segment->assignment.start;

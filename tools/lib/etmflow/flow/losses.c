@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "flow/losses.h"
+#include "flow/runs.h"
 
 const char *etmf_gap_cause__name(enum etmf_gap_cause cause)
 {
@@ -48,6 +49,8 @@ int etmf_losses__add(struct etmf_losses *losses, enum etmf_gap_cause cause,
 {
 	struct etmf_image_loss *entry;
 
+	if (cause == ETMF_GAP_LEFT_OUT)
+		return 0;
 	if (cause == ETMF_GAP_TRACE_OFF)
 		loss.bytes = 0;
 	add(&losses->by_cause[cause], loss);

@@ -125,6 +125,9 @@ static inline u64 etmf_block__last(const struct etmf_block *block)
 u64 etmf_block__instruction(const struct etmf_tables *tables, const struct etmf_block *block,
 			    u32 index);
 
+/* The cause of a gap where there is trace, but outside a selection. It has no name, and is no loss. */
+#define ETMF_GAP_LEFT_OUT (ETMF_GAP_SLOTS - 1)
+
 /* Rare events, which stand between the runs. */
 enum etmf_mark_type {
 	ETMF_MARK_NONE,

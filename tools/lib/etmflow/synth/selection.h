@@ -5,9 +5,6 @@
 
 #include "synth/slice.h"
 
-/* The cause of a gap at which the trace goes on, outside the selection. It has no name. */
-#define ETMF_GAP_LEFT_OUT (ETMF_GAP_SLOTS - 1)
-
 struct etmf_interval {
 	u64 first;
 	u64 last; /* included */

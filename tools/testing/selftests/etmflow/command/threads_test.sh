@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Every command prints the same with any number of threads. lib/threads_test.c goes deeper.
+
+# shellcheck source=tools/testing/selftests/etmflow/command/long.sh
+source "$(dirname "$0")/long.sh"
+
+same_for_any_j()
+{
+	local command threads
+
+	for command in "stats --json" "report --sort tid,cpu,sym" "report --itrace=b" \
+		"script --itrace=i100000il4 -F tid,cpu,time,ip,brstack" "report --time 10%-90%"; do
+		for threads in 1 4; do
+			# shellcheck disable=SC2086
+			decode $command -j $threads
+			expect_status 0
+			cat "$out" "$err" > "$tmp/with-$threads"
+		done
+		expect_same "$tmp/with-4" "$tmp/with-1"
+	done
+}
+
+small_fragments()
+{
+	record_pair raw 40 30
+	same_for_any_j
+	decode stats --json -j 4
+	expect_equal "$(json_number instructions)" $((2 * 40 * 30 * 7000))
+}
+
+one_fragment_of_two_sources()
+{
+	record_shared 1100
+	same_for_any_j
+	decode stats --json -j 4
+	expect_equal "$(json_number instructions)" $((2 * 1100 * 7000))
+}
+
+# Only the first sync names the thread, and each timestamp gives just the bits that changed.
+syncs_that_restate_little()
+{
+	record "perf raw; unit etm4 timestamps contextid; $demo_process; fork tid=101; comm worker
+		sync main+8 id=101; timestamp 5000000000
+		repeat 2200; async; info; address main+8; $turns; timestamp +10000; end
+		aux time=6000000000"
+	same_for_any_j
+	decode report -q -n --sort comm -j 4
+	expect_words <<< "100.00% $((2200 * 7000)) worker"
+}
+
+damage()
+{
+	local offset
+
+	record_pair raw 1 1200
+	for offset in 300000 1048570 2500001 4000000; do
+		printf '\x5a\xf6\x04\x81' | dd of="$tmp/perf.data" bs=1 seek=$offset conv=notrunc status=none
+	done
+	same_for_any_j
+	expect_stderr "not decoded"
+}
+
+tap_test small_fragments
+tap_test one_fragment_of_two_sources
+tap_test syncs_that_restate_little
+tap_test damage
+tap_done
