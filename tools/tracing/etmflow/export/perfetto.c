@@ -296,6 +296,15 @@ static void note_gap(struct timeline *timeline, const struct etmf_slice *slice)
 		go_away(&timeline->streams.at[slice->stream].gap, cause);
 }
 
+/* The thread that follows may be one that the filters drop. */
+static void note_context(struct timeline *timeline, const struct etmf_slice *slice)
+{
+	struct track *track = track_on(timeline, slice->stream);
+
+	if (track && track->task->tid != slice->mark.task->tid)
+		go_away(&track->away, SWITCHED_OUT);
+}
+
 static int follow_slice(void *context, const struct etmf_slice *slice)
 {
 	struct timeline *timeline = context;
@@ -304,8 +313,12 @@ static int follow_slice(void *context, const struct etmf_slice *slice)
 
 	while (timeline->streams.nr <= slice->stream)
 		must_fit(etmf_array__push(&timeline->streams, (struct stream){ .gap = NOT_AWAY }));
-	if (slice->mark.type != ETMF_MARK_GAP)
-		return etmf_calls__feed(timeline->calls, slice);
+	if (slice->mark.type != ETMF_MARK_GAP) {
+		err = etmf_calls__feed(timeline->calls, slice);
+		if (slice->mark.type == ETMF_MARK_CONTEXT)
+			note_context(timeline, slice);
+		return err;
+	}
 
 	/* Apart, so that the frames that the gap costs are lost at position 0. */
 	runs.mark.type = ETMF_MARK_NONE;

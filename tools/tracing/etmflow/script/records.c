@@ -17,7 +17,7 @@ struct record {
 	/* Offsets of strings in the text. */
 	size_t line;
 	size_t name; /* of the file or the thread */
-	const struct etmf_task *task;
+	struct etmf_task task; /* as in perf: who wrote it, under the name of whom it tells of */
 };
 
 struct named_task {
@@ -170,31 +170,32 @@ static const struct etmf_task *task_of(const struct records *records, s32 tid)
 	return number ? &records->named.at[number - 1]->task : NULL;
 }
 
-static const struct etmf_task *name_task(struct records *records, const struct record *record,
+static const struct etmf_task *name_task(struct records *records, s32 pid, s32 tid,
 					 const char *comm)
 {
 	size_t size = comm ? strlen(comm) + 1 : 0;
 	struct named_task *named = must_have(malloc(sizeof(*named) + size));
 
-	named->task = (struct etmf_task){ record->pid, record->tid,
-					  comm ? memcpy(named->comm, comm, size) : NULL };
+	named->task = (struct etmf_task){ pid, tid, comm ? memcpy(named->comm, comm, size) : NULL };
 	must_fit(etmf_array__push(&records->named, named));
-	must_fit(etmf_hash__set(&records->named_by_tid, (u32)record->tid, 0, records->named.nr));
+	must_fit(etmf_hash__set(&records->named_by_tid, (u32)tid, 0, records->named.nr));
 	return &named->task;
 }
 
 /* The thread that @record tells of, under the name that it has after it. */
 static const struct etmf_task *follow_task(struct records *records, const struct record *record)
 {
-	if (record->type == ETMF_RECORD_COMM)
-		return name_task(records, record, records->text.at + record->name);
-	if (record->type == ETMF_RECORD_FORK) {
-		const struct etmf_task *parent = task_of(records, record->parent_tid);
+	const struct etmf_task *parent;
 
-		return name_task(records, record, parent ? parent->comm : NULL);
-	}
-	return task_of(records, record->tid) ?:
-		       name_task(records, record, record->tid ? NULL : "swapper");
+	if (record->type == ETMF_RECORD_COMM)
+		return name_task(records, record->pid, record->tid,
+				 records->text.at + record->name);
+	if (record->type != ETMF_RECORD_FORK)
+		return task_of(records, record->tid) ?:
+						       name_task(records, record->pid, record->tid,
+					 record->tid ? NULL : "swapper");
+	parent = task_of(records, record->parent_tid);
+	return name_task(records, record->pid, record->tid, parent ? parent->comm : NULL);
 }
 
 static void select_records(struct records *records)
@@ -203,9 +204,14 @@ static void select_records(struct records *records)
 	size_t nr = 0;
 
 	etmf_array__for_each(record, &records->all) {
-		record->task = follow_task(records, record);
+		const struct etmf_task *subject = follow_task(records, record);
+
+		record->task = *subject;
+		if (record->id.tid != -1)
+			record->task =
+				(struct etmf_task){ record->id.pid, record->id.tid, subject->comm };
 		if ((records->tasks || is_mmap(record->type)) &&
-		    etmf_selection__has_task(selection, record->task) &&
+		    etmf_selection__has_task(selection, subject) &&
 		    etmf_selection__has_cpu(selection, record->id.cpu))
 			records->all.at[nr++] = *record;
 	}
@@ -264,7 +270,7 @@ void records__print(struct records *records, u64 time)
 		if (record->id.time > time)
 			break;
 		liner__add_start(records->liner,
-				 &(struct lead_key){ .task = record->task,
+				 &(struct lead_key){ .task = &record->task,
 						     .cpu = record->id.cpu,
 						     .time = record->id.time },
 				 &output->text);

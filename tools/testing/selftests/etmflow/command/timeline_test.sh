@@ -138,6 +138,8 @@ each_thread_has_a_track()
 	expect_empty "$err"
 	expect_equal "$(names_of thread_name | xargs)" "demo worker"
 	expect_equal "$(names_of process_name | xargs)" "demo"
+	grep '^100 ' "$tmp/spans" > "$tmp/first"
+	expect_spans --tid 100 < "$tmp/first"
 }
 
 gaps_are_marked()
