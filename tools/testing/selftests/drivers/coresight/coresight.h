@@ -49,6 +49,7 @@ struct system {
 const char *system_take(struct system *system, const char *sink_prefix);
 void system_release(struct system *system);
 int system_reset(const struct system *system);
+const char *device_log(struct system *system, const char *device);
 const char *system_log(struct system *system);
 void cpu_dir(char dir[PATH_SIZE], int cpu);
 int run_on(int cpu);
@@ -74,6 +75,9 @@ int trace_workload(const struct system *system, size_t calls);
 int open_sink(const struct system *system);
 int read_dump(const struct system *system, int fd, size_t block_size, struct dump *dump);
 int take_dump(const struct system *system, struct dump *dump);
+int perf_open(const struct system *system, struct perf_session *session, pid_t pid, int cpu);
+int perf_switch(const struct perf_session *session, bool on);
+size_t perf_take(const struct perf_session *session);
 int perf_start(const struct system *system, struct perf_session *session);
 void perf_stop(struct perf_session *session);
 

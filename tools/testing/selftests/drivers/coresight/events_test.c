@@ -70,6 +70,11 @@ TEST_F(events, perf_session)
 	EXPECT_EVENT(" mode=perf\n");
 	EXPECT_EVENT("coresight_disable: source=%s sink=%s", name_of(SOURCE), sink);
 	EXPECT_EVENT("coresight_data_lost: device=%s", sink);
+	/* Nothing empties perf's buffer, so a TRBE comes to its end, and then finds no room. */
+	if (!variant->prefix) {
+		EXPECT_EVENT("device=trbe%d reason=wrapped\n", self->system.cpu);
+		EXPECT_EVENT("device=trbe%d reason=truncated\n", self->system.cpu);
+	}
 }
 
 TEST_HARNESS_MAIN

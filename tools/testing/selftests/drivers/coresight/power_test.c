@@ -41,6 +41,20 @@ TEST_F(power, offline_cpu_has_no_registers)
 	EXPECT_EQ(id, get_hex(SOURCE, file));
 }
 
+TEST_F(power, etm3_offline_cpu_has_no_state)
+{
+	static const char *const files[] = { "etmsr", "cntr_val", "seq_curr_state" };
+
+	REQUIRE(!IS_ETM4, "needs ETMv3 or PTM");
+	REQUIRE_SINK();
+	ASSERT_EQ(0, trace_start(SYSTEM));
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		EXPECT_GE(get_hex(SOURCE, files[i]), 0);
+	REQUIRE(!set_online(SYSTEM, false), "the CPU cannot go offline");
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		EXPECT_EQ(-ENXIO, get_hex(SOURCE, files[i]));
+}
+
 TEST_F(power, session_survives_hotplug)
 {
 	struct dump dump;

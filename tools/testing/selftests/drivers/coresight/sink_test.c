@@ -69,6 +69,17 @@ TEST_F(sink, nothing_is_read_past_the_end)
 	EXPECT_TRUE(size == 0 || (size < 0 && errno == ESPIPE));
 }
 
+TEST_F(sink, missing_dump_is_explained)
+{
+	struct dump dump;
+
+	REQUIRE(strcmp(variant->prefix, "etb"), "an ETB can always be read");
+	ASSERT_EQ(0, trace_workload(SYSTEM, 1));
+	ASSERT_EQ(0, take_dump(SYSTEM, &dump));
+	EXPECT_EQ(-EINVAL, open_sink(SYSTEM));
+	EXPECT_CONTAINS(device_log(SYSTEM, SINK), "no trace to read");
+}
+
 /* With the longest period, no periodic A-sync can stand in for the one that is tested. */
 static int sync_rarely(const struct system *system)
 {

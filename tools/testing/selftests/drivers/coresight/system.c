@@ -159,14 +159,14 @@ int system_reset(const struct system *system)
 	return put(system->source, "reset", "1");
 }
 
-/* Returns the source's lines in the kernel log since the last call. */
-const char *system_log(struct system *system)
+/* Returns a device's lines in the kernel log since the last call. */
+const char *device_log(struct system *system, const char *device)
 {
 	char record[2048], tag[PATH_SIZE];
 	size_t used = 0;
 	ssize_t size;
 
-	snprintf(tag, sizeof(tag), ";coresight %s: ", name_of(system->source));
+	snprintf(tag, sizeof(tag), ";coresight %s: ", name_of(device));
 	system->log[0] = '\0';
 	while ((size = read(system->log_fd, record, sizeof(record) - 1)) > 0) {
 		record[size] = '\0';
@@ -176,4 +176,9 @@ const char *system_log(struct system *system)
 		}
 	}
 	return system->log;
+}
+
+const char *system_log(struct system *system)
+{
+	return device_log(system, system->source);
 }

@@ -163,8 +163,8 @@ static int map_buffers(struct perf_session *session)
 	return session->aux == MAP_FAILED ? -errno : 0;
 }
 
-/* Traces the caller's user space, into the default sink if the system has none for sysfs. */
-int perf_start(const struct system *system, struct perf_session *session)
+/* For user space, and the default sink if the system has none for sysfs. */
+int perf_open(const struct system *system, struct perf_session *session, pid_t pid, int cpu)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1, .exclude_kernel = 1 };
 	char type[VALUE_SIZE];
@@ -176,17 +176,40 @@ int perf_start(const struct system *system, struct perf_session *session)
 	attr.type = strtol(type, NULL, 10);
 	if (system->sink[0])
 		attr.config2 = get_hex(PMU "/sinks", name_of(system->sink));
-	session->fd = syscall(SYS_perf_event_open, &attr, 0, system->cpu, -1, 0);
-	if (session->fd < 0)
-		return -errno;
-	return map_buffers(session) ?: ioctl(session->fd, PERF_EVENT_IOC_ENABLE, 0) ? -EIO : 0;
+	session->fd = syscall(SYS_perf_event_open, &attr, pid, cpu, -1, 0);
+	return session->fd < 0 ? -errno : map_buffers(session);
+}
+
+int perf_switch(const struct perf_session *session, bool on)
+{
+	return ioctl(session->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) ? -EIO :
+											    0;
+}
+
+/* Empties the buffers of a session that is off. Returns how many bytes of trace were not 0. */
+size_t perf_take(const struct perf_session *session)
+{
+	struct perf_event_mmap_page *header = session->ring;
+	const uint8_t *aux = session->aux;
+	size_t count = 0;
+
+	for (; header->aux_tail < header->aux_head; header->aux_tail++)
+		count += aux[header->aux_tail & (header->aux_size - 1)] != 0;
+	header->data_tail = header->data_head;
+	return count;
+}
+
+/* Traces the caller. */
+int perf_start(const struct system *system, struct perf_session *session)
+{
+	return perf_open(system, session, 0, system->cpu) ?: perf_switch(session, true);
 }
 
 void perf_stop(struct perf_session *session)
 {
 	const size_t page = getpagesize();
 
-	ioctl(session->fd, PERF_EVENT_IOC_DISABLE, 0);
+	perf_switch(session, false);
 	munmap(session->aux, AUX_PAGES * page);
 	munmap(session->ring, RING_PAGES * page);
 	close(session->fd);

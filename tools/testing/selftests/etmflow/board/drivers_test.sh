@@ -9,6 +9,8 @@ source "$(dirname "$0")/../tap.sh"
 set -o pipefail
 
 list=$(dirname "$0")/drivers.list
+patches=drivers/hwtracing/coresight/patches
+boots=(juno juno-shared tc2 tc2-declared a7-etm4 armv9)
 
 # Prints the list's tests that need a patch on a boot.
 needing_patches()
@@ -23,16 +25,37 @@ results_of()
 	sed -n "/# SKIP/d; s/^$2 [0-9]* //p" "$1/tap" | sort
 }
 
-# run_selftests BOARD KERNEL
+# Sets the board, its options and the test programs. The tests take the last CPU, which on tc2 has
+# the PTM, and on tc2-declared the ETMv3.5. On juno-shared the CPUs take such short turns that they
+# run almost side by side, and so meet in the drivers' races.
+choose_boot()
+{
+	board=${1%-declared} board=${board%-shared} architecture=arm
+	options=(--model idle=lose)
+	commands='./source_test; ./sink_test; ./events_test; ./power_test; ./disable_test'
+	case $1 in
+	juno) architecture=arm64 ;;
+	juno-shared)
+		architecture=arm64 options=(--model turn=1000)
+		commands='./perf_test -r perf.etb.last_cpu_writes_at_its_own_head; ./perf_test -v tmc_etf'
+		;;
+	armv9) architecture=arm64 commands='./events_test -v trbe' ;;
+	a7-etm4) commands='./source_test; ./sink_test -v etb' ;;
+	tc2-declared) options=(--model 'idle=declared,ptm-first=on') commands=./power_test ;;
+	esac
+}
+
+# run_selftests BOOT KERNEL
 run_selftests()
 {
-	local tests
+	local board architecture options commands tests
 
+	choose_boot "$1"
 	results=${ETMF_KEEP:-$suite_tmp}/drivers-$1-$2
-	tests=$(tools/testing/coresight/board/build-selftests arm64)
+	tests=$(tools/testing/coresight/board/build-selftests "$architecture")
 	mkdir -p "$results"
-	tools/testing/coresight/run-board --board "$1" --kernel "$2" --no-build --repeatable \
-		--model "idle=lose,etb-size=4K,etf-size=4K" --copy "$tests/drivers/coresight" \
+	tools/testing/coresight/run-board --board "$board" --kernel "$2" --no-build --repeatable \
+		"${options[@]}" --model etb-size=4K,etf-size=4K --copy "$tests/drivers/coresight" \
 		--out "$results" - > "$results/tap" <<- END || fail "$(tail -n 20 "$results/tap")"
 			settings() {
 				grep -s . /sys/bus/coresight/devices/[et]*/* |
@@ -40,7 +63,7 @@ run_selftests()
 			}
 			cd coresight
 			settings > /out/before
-			for name in source sink events power disable; do ./\${name}_test; done
+			$commands
 			settings > /out/after
 		END
 }
@@ -67,11 +90,30 @@ stock_kernel_fails()
 
 every_patch_is_listed()
 {
-	expect_same <(awk '!/^#/ { print $1 }' "$list" | sort -u) \
-		<(grep -o '^[0-9]*' drivers/hwtracing/coresight/patches/series)
+	expect_same <(awk '!/^#/ { print $1 }' "$list" | sort -u) <(grep -o '^[0-9]*' "$patches/series")
+	expect_same <(cd "$patches" && printf '%s\n' *.patch) "$patches/series"
+}
+
+every_change_to_a_driver_has_a_test()
+{
+	local number test where boot
+
+	while read -r number test where; do
+		if [[ $test == - ]]; then
+			[[ $number == 0001 ]] || ! grep -E '^\+\+\+ b/(drivers|include)/' "$patches/$number"-* ||
+				fail "patch $number has no test"
+			continue
+		fi
+		for boot in ${where:-nothing}; do
+			[[ " ${boots[*]} " == *" $boot "* ]] || fail "$test runs on $boot"
+		done
+	done < <(grep -v '^#' "$list")
 }
 
 tap_test every_patch_is_listed
-tap_test patched_kernel_passes juno
-tap_test stock_kernel_fails juno
+tap_test every_change_to_a_driver_has_a_test
+for boot in "${boots[@]}"; do
+	tap_test patched_kernel_passes "$boot"
+	tap_test stock_kernel_fails "$boot"
+done
 tap_done
