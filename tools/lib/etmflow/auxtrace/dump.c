@@ -37,11 +37,12 @@ struct stream {
 struct dump {
 	const struct etmf_fragment *fragment;
 	FILE *out;
+	bool for_perf;
 	struct etmf_dump_totals *totals;
 	struct stream *streams[ETMF_NR_TRACE_IDS];
 };
 
-static void begin_line(const struct dump *dump, u64 offset, int id, const u8 *bytes, size_t size)
+static void put_columns(const struct dump *dump, u64 offset, int id, const u8 *bytes, size_t size)
 {
 	static const char digits[] = "0123456789abcdef";
 	char column[3 * ETMF_MAX_PACKET + 1], *at = column;
@@ -56,6 +57,15 @@ static void begin_line(const struct dump *dump, u64 offset, int id, const u8 *by
 		fprintf(dump->out, "%08" PRIx64 "  --  %-*s ", offset, BYTES_COLUMN, column);
 	else
 		fprintf(dump->out, "%08" PRIx64 "  %02x  %-*s ", offset, id, BYTES_COLUMN, column);
+}
+
+static void begin_line(const struct dump *dump, u64 offset, int id, const u8 *bytes, size_t size)
+{
+	if (dump->for_perf)
+		fprintf(dump->out, "\tIdx:%" PRIu64 "; ID:%x;\t",
+			offset - dump->fragment->file_offset, id == ETMF_ID_NOT_YET_KNOWN ? 0 : id);
+	else
+		put_columns(dump, offset, id, bytes, size);
 }
 
 static void put_unlisted(const struct dump *dump, u64 offset, int id, u64 size, const char *reason)
@@ -100,7 +110,6 @@ static void begin_packet(struct stream *stream, size_t size, bool is_bad)
 
 	put_skipped(stream);
 	begin_line(dump, stream->offsets.at[0], stream->id, stream->bytes.at, size);
-	consume(stream, size);
 	if (is_bad)
 		dump->totals->bad_packets++;
 	else
@@ -109,6 +118,8 @@ static void begin_packet(struct stream *stream, size_t size, bool is_bad)
 
 static void list_etm4(struct stream *stream)
 {
+	FILE *out = stream->dump->out;
+
 	while (stream->bytes.nr) {
 		struct etmf_packet packet;
 		size_t size = stream->bytes.nr;
@@ -127,8 +138,13 @@ static void list_etm4(struct stream *stream)
 			return;
 		stream->synchronised = packet.type != ETMF_PACKET_BAD;
 		begin_packet(stream, size, !stream->synchronised);
-		etmf_packet__describe(&packet, &stream->parser, stream->dump->out);
-		fputc('\n', stream->dump->out);
+		if (stream->dump->for_perf)
+			etmf_packet__describe_like_opencsd(&packet, stream->bytes.at,
+							   &stream->parser, out);
+		else
+			etmf_packet__describe(&packet, &stream->parser, out);
+		fputc('\n', out);
+		consume(stream, size);
 	}
 }
 
@@ -140,6 +156,7 @@ static void put_held(struct stream *stream, size_t size)
 	}
 	begin_packet(stream, size, stream->held_is_bad);
 	fprintf(stream->dump->out, "%s\n", stream->held);
+	consume(stream, size);
 }
 
 static void take_opencsd_packet(void *context, u64 offset, const char *text, bool is_sync,
@@ -270,11 +287,14 @@ static int list_frames(struct dump *dump)
 	return err;
 }
 
-int etmf_fragment__dump(const struct etmf_fragment *fragment, FILE *out,
-			struct etmf_dump_totals *totals)
+static int list_fragment(const struct etmf_fragment *fragment, FILE *out, bool for_perf,
+			 struct etmf_dump_totals *totals)
 {
 	struct etmf_dump_totals unwanted = {};
-	struct dump dump = { .fragment = fragment, .out = out, .totals = totals ?: &unwanted };
+	struct dump dump = { .fragment = fragment,
+			     .out = out,
+			     .for_perf = for_perf,
+			     .totals = totals ?: &unwanted };
 	int err = 0;
 
 	if (fragment->route->framing != ETMF_FRAMING_NONE)
@@ -284,6 +304,11 @@ int etmf_fragment__dump(const struct etmf_fragment *fragment, FILE *out,
 			err = take_byte(&dump, 0, fragment->data[i], i);
 	close_streams(&dump);
 	return err ?: ferror(out) ? -EIO : 0;
+}
+
+int etmf_fragment__dump_for_perf(const struct etmf_fragment *fragment, FILE *out)
+{
+	return list_fragment(fragment, out, true, NULL);
 }
 
 static void put_heading(const struct etmf_buffer *buffer, const struct etmf_fragment *fragment,
@@ -305,7 +330,7 @@ int etmf_capture__dump(const struct etmf_capture *capture, FILE *out,
 			int err;
 
 			put_heading(*buffer, fragment, out);
-			err = etmf_fragment__dump(fragment, out, totals);
+			err = list_fragment(fragment, out, false, totals);
 			if (err)
 				return err;
 		}

@@ -14,10 +14,12 @@ struct etmf_dump_totals {
 	u64 unlisted_bytes; /* not synchronised, or of an unknown or unsupported source */
 };
 
-/* These return 0 or -errno. @totals may be NULL. */
-int etmf_fragment__dump(const struct etmf_fragment *fragment, FILE *out,
-			struct etmf_dump_totals *totals);
-/* Every fragment of every buffer, each under a heading. The capture need not be started. */
+/* These return 0 or -errno. This one lists as "perf report -D" always has, in OpenCSD's terms. */
+int etmf_fragment__dump_for_perf(const struct etmf_fragment *fragment, FILE *out);
+/*
+ * Every fragment of every buffer, each under a heading. The capture need not be
+ * started, and @totals may be NULL.
+ */
 int etmf_capture__dump(const struct etmf_capture *capture, FILE *out,
 		       struct etmf_dump_totals *totals);
 

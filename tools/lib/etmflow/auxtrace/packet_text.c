@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <inttypes.h>
 
+#include "auxtrace/packet_names.h"
 #include "auxtrace/packet_text.h"
 #include "core/util.h"
 
@@ -32,9 +33,11 @@ static const char *const packet_names[] = {
 
 static void put_atoms(const struct etmf_packet *packet, FILE *out)
 {
-	fputc(' ', out);
+	char text[1 + 8 * sizeof(packet->atoms)] = " ";
+
 	for (unsigned int i = 0; i < packet->nr_atoms; i++)
-		fputc(packet->atoms & BIT(i) ? 'E' : 'N', out);
+		text[1 + i] = packet->atoms & BIT(i) ? 'E' : 'N';
+	fwrite(text, 1, 1 + packet->nr_atoms, out);
 }
 
 static void put_context(const struct etmf_context *context, FILE *out)
@@ -142,6 +145,13 @@ static void put_fields(const struct etmf_packet *packet, const struct etmf_parse
 	}
 }
 
+/* An exception's own address byte, in ETE, stands for none. */
+static bool shows_address(const struct etmf_packet *packet)
+{
+	return packet->has_address && packet->type != ETMF_PACKET_EXCEPTION &&
+	       packet->type != ETMF_PACKET_TRANSACTION;
+}
+
 void etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_parser *parser,
 			   FILE *out)
 {
@@ -149,12 +159,51 @@ void etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_p
 	if (packet->type == ETMF_PACKET_BAD)
 		return;
 	put_fields(packet, parser, out);
-	if (packet->has_address && packet->type != ETMF_PACKET_EXCEPTION &&
-	    packet->type != ETMF_PACKET_TRANSACTION)
+	if (shows_address(packet))
 		fprintf(out, " 0x%" PRIx64 "%s", packet->address & ~(u64)1,
 			packet->address & 1 ? " T32" : "");
 	if (packet->has_context)
 		put_context(&packet->context, out);
 	else if (packet->type == ETMF_PACKET_CONTEXT)
 		fputs(" unchanged", out);
+}
+
+/* Only the IDs that the packet itself holds, as the byte after its address says. */
+static void put_opencsd_context(const struct etmf_packet *packet, const u8 *bytes, FILE *out)
+{
+	static const char *const states[] = { "S", "NS", "Root", "Realm" };
+	const struct etmf_context *context = &packet->context;
+	u8 info = bytes[bytes[0] >= 0x85 ? 9 : bytes[0] >= 0x82 ? 5 : 1];
+
+	fprintf(out, "; Ctxt: %sEL%u, %s", context->aarch64 ? "AArch64," : "AArch32, ", context->el,
+		states[context->realm_or_root << 1 | context->non_secure]);
+	if (info & BIT(7))
+		fprintf(out, "; CID=0x%08x", context->context_id);
+	if (info & BIT(6))
+		fprintf(out, "; VMID=0x%04x", context->vmid);
+	fputc(';', out);
+}
+
+void etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const u8 *bytes,
+					const struct etmf_parser *parser, FILE *out)
+{
+	fputs(etmf_packet__opencsd_name(packet, bytes[0], parser->unit), out);
+	fputs(" : ", out);
+	fputs(packet_names[packet->type], out);
+	if (packet->type == ETMF_PACKET_BAD)
+		return;
+	if (packet->type == ETMF_PACKET_ATOMS)
+		fputc(';', out);
+	if (packet->type == ETMF_PACKET_TIMESTAMP)
+		fprintf(out, "; Updated val = 0x%" PRIx64, packet->value);
+	else
+		put_fields(packet, parser, out);
+	if (packet->type == ETMF_PACKET_TIMESTAMP && packet->has_count)
+		fprintf(out, "; CC=0x%x", packet->count);
+	if (shows_address(packet))
+		fprintf(out, "; Addr=0x%016" PRIX64, packet->address & ~(u64)1);
+	if (packet->has_context)
+		put_opencsd_context(packet, bytes, out);
+	else if (packet->type == ETMF_PACKET_CONTEXT)
+		fputs("; Ctxt: Same", out);
 }

@@ -211,7 +211,7 @@ static int dump_until(struct cs_etm_backend *etm, u64 file_offset)
 		if (fragment->file_offset >= file_offset)
 			break;
 		printf("\n. ... CoreSight Trace data: size %#zx bytes\n", fragment->size);
-		err = etmf_fragment__dump(fragment, stdout, NULL);
+		err = etmf_fragment__dump_for_perf(fragment, stdout);
 	}
 	return err;
 }

@@ -88,6 +88,29 @@ dump_lists_packets()
 	grep -qi atom "$out"
 }
 
+# What scripts search the dump for: trace IDs, packet names, contexts, timestamps and atoms.
+dump_keywords()
+{
+	grep -v 'NOT_\?SYNC\|not synchronised' "$out" | grep -a 'Idx:' |
+		grep -oE 'ID:[0-9a-f]+;|\sI_\w+ :|Ctxt: [^;]*|(CID=|VMID=|Updated val = )\w+|; [EN]+$'
+}
+
+# dump_has_opencsds_names RECORDING [OPTION...]
+dump_has_opencsds_names()
+{
+	"record_$1" "${@:2}"
+	unpatched report -D
+	dump_keywords > "$tmp/theirs"
+	ours report -D
+	expect_stdout 'I_ATOM_F[1-6] '
+	expect_same <(dump_keywords) "$tmp/theirs"
+}
+
+record_every_atom_header()
+{
+	record "perf per-thread; $demo; sync main; bytes $(printf %x {192..255}); $padding"
+}
+
 # aggregation_changes_nothing RECORDING COMMAND [OPTION...]
 aggregation_changes_nothing()
 {
@@ -462,6 +485,9 @@ tap_test dump_lists_packets user
 tap_test dump_lists_packets etm3
 tap_test dump_lists_packets ptm
 tap_test dump_lists_packets processes pipe
+for recording in user processes kernel t32 every_atom_header; do
+	tap_test dump_has_opencsds_names "$recording"
+done
 tap_test aggregation_changes_nothing processes report -n
 tap_test aggregation_changes_nothing processes report -n --itrace=cr --sort cpu,pid,sym,addr
 tap_test aggregation_changes_nothing processes report -n --sort time,sym --time-quantum 200ns
