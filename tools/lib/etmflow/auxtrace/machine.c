@@ -19,6 +19,7 @@ struct etmf_thread {
 	struct etmf_task mentioned; /* stands in until there is an identity */
 	bool recorded; /* and not only named by the trace */
 	bool has_parents_name;
+	u64 born; /* or 0 if it is older than the recording */
 	ETMF_ARRAY(struct identity) identities;
 };
 
@@ -204,6 +205,8 @@ static int apply_fork(struct etmf_machine *machine, const struct etmf_news *news
 	if (parent && parent->identities.nr)
 		task.comm = etmf_array__last(&parent->identities)->task->comm;
 	thread->has_parents_name = !thread->identities.nr;
+	if (!thread->identities.nr)
+		thread->born = news->stamp.moment;
 	return add_identity(machine, thread, news->stamp.moment, &task);
 }
 
@@ -331,6 +334,7 @@ int etmf_machine__locate(void *context, const struct etmf_whereabouts *where,
 	struct etmf_machine *machine = context;
 	s32 tid = running_thread(machine, where, &place->task_until);
 	struct etmf_thread *thread = find_or_add_thread(machine, tid < 0 ? -1 : tid);
+	struct etmf_whereabouts alive = *where;
 	const struct identity *identity;
 	int err;
 
@@ -341,9 +345,11 @@ int etmf_machine__locate(void *context, const struct etmf_whereabouts *where,
 		if (err)
 			return err;
 	}
-	identity = etmf_array__at_moment(&thread->identities, where->code_moment);
+	/* However early its buffer begins, a thread runs no code that was gone before its fork. */
+	alive.code_moment = max_u64(where->code_moment, thread->born);
+	identity = etmf_array__at_moment(&thread->identities, alive.code_moment);
 	place->task = identity->task;
-	err = find_space(machine, where, identity->process, place);
+	err = find_space(machine, &alive, identity->process, place);
 	if (!err && identity != etmf_array__last(&thread->identities))
 		place->space_until = min_u64(place->space_until, identity[1].from);
 	return err;

@@ -525,9 +525,13 @@ static void say_doubts(const struct etmf_capture *capture)
 	if (losses->replaced)
 		etmf_warn(
 			&capture->logger,
-			"code of %s may be shown as %s: it took that one's addresses, and the trace does not show when\n"
+			"code of %s may be shown as %s%s: it took that one's addresses, and the trace does not show when\n"
 			"       that needs timestamps in the kernel's time (-T -e cs_etm/timestamp/) and the native decoder",
-			losses->replacement->name, losses->replaced->name);
+			losses->replacement->name,
+			strcmp(losses->replacement->name, losses->replaced->name) ?
+				"" :
+				"an earlier, shifted mapping of ",
+			losses->replaced->name);
 }
 
 enum etmf_verdict etmf_capture__summarise(const struct etmf_capture *capture,

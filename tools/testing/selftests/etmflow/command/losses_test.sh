@@ -211,6 +211,17 @@ undated_change_is_told()
 	fi
 }
 
+thread_does_not_run_code_from_before_its_fork()
+{
+	cp "$root/bin/demo" "$root/bin/twin"
+	record "perf; unit etm4 contextid; $demo_process; stamp time=500; comm twin exec
+		mmap /bin/twin; fork tid=101 time=600; sync main id=101; $demo_path; aux time=900"
+	decode report --strict
+	expect_status 0
+	expect_stdout '% +twin +twin '
+	reject_stdout demo
+}
+
 vdso_in_a_hole_of_the_loader_is_no_change()
 {
 	record "perf per-thread; $demo_process; mmap /lib/ld.so start=0x7f000000 size=0x40000
@@ -226,6 +237,9 @@ tap_test undated_change_is_told timestamps "$switch" "wrong thread" --decoder op
 tap_test undated_change_is_told timestamps "$switch" ""
 tap_test undated_change_is_told "timestamps ts-source=0" "$remap" "/bin/twin may be shown as /bin/demo"
 tap_test undated_change_is_told timestamps "$remap" ""
+tap_test undated_change_is_told "timestamps ts-source=0" \
+	"switch in; mmap /bin/demo start=main size=0x1000 offset=0" "shifted mapping of /bin/demo"
+tap_test thread_does_not_run_code_from_before_its_fork
 tap_test vdso_in_a_hole_of_the_loader_is_no_change
 tap_test impossible_timestamp_spoils_no_other
 each_cpu_is_shorter_than_a_period()
