@@ -29,13 +29,35 @@ void disassembler__release(struct disassembler *disassembler)
 	text__release(&disassembler->text);
 }
 
+/* Microcontrollers have other system registers, under the same opcodes. */
+static bool is_all_m_profile(const struct etmf_capture *capture)
+{
+	etmf_array__for_each(buffer, &capture->buffers) {
+		for (size_t id = 0; (*buffer)->fragments.nr && id < ETMF_NR_TRACE_IDS; id++) {
+			const struct etmf_source *source =
+				(*buffer)->fragments.at[0].route->sources[id];
+
+			if (source && !source->unit.unsupported &&
+			    source->unit.profile != ETMF_PROFILE_M)
+				return false;
+		}
+	}
+	return true;
+}
+
 static csh handle_for(struct disassembler *disassembler, enum etmf_isa isa)
 {
 	csh *handle = &disassembler->handles[isa];
+	int mode = CS_MODE_ARM;
 
-	if (!*handle)
-		must_fit(cs_open(isa == ETMF_ISA_A64 ? CS_ARCH_ARM64 : CS_ARCH_ARM,
-				 isa == ETMF_ISA_T32 ? CS_MODE_THUMB : CS_MODE_ARM, handle));
+	if (*handle)
+		return *handle;
+	if (isa == ETMF_ISA_A32)
+		mode = CS_MODE_V8;
+	else if (isa == ETMF_ISA_T32)
+		mode = CS_MODE_THUMB |
+		       (is_all_m_profile(disassembler->capture) ? CS_MODE_MCLASS : CS_MODE_V8);
+	must_fit(cs_open(isa == ETMF_ISA_A64 ? CS_ARCH_ARM64 : CS_ARCH_ARM, (cs_mode)mode, handle));
 	return *handle;
 }
 

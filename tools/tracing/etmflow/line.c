@@ -24,6 +24,7 @@ void liner__init(struct liner *liner, const struct job *job, const struct line_f
 	};
 	names__init(&liner->names, job, !format->no_demangle);
 	liner->disassembler.names = &liner->names;
+	liner->disassembler.capture = job->capture;
 	liner->srccode.symfs = job->options.session.symfs;
 	srclines__init(&liner->srclines, job->options.session.symfs);
 	for (int type = 0; type < NR_EVENTS; type++) {

@@ -81,6 +81,17 @@ a32_and_t32_are_disassembled()
 	expect_same "$out" "$tmp/tail"
 }
 
+# t32_fits_the_architecture ARCHITECTURE INSTRUCTION
+t32_fits_the_architecture()
+{
+	arm-linux-gnueabihf-as -o "$tmp/firmware.o" <<< ".syntax unified; .arch $1; .thumb
+		.thumb_func; start: $2; b start"
+	arm-linux-gnueabihf-ld -Ttext=0x8000 -e 0x8000 -o "$tmp/firmware" "$tmp/firmware.o"
+	mktrace -o "$tmp/dump" -e "elf $tmp/firmware; sync start; atoms E"
+	run etmflow script --insn-trace -F ip -i "$tmp/dump" --image "$tmp/firmware" --protocol etm4
+	expect_words <<< "8000 $2"$'\n8004 b 0x8000 <start>'
+}
+
 an_unknown_instruction_is_a_number()
 {
 	assemble "$root/bin/odd" <<< "odd: .inst 0x02ffffff; tbz w0, #3, odd"
@@ -282,10 +293,13 @@ tap_test instructions_are_in_perfs_columns
 tap_test copied_lines_equal_sampled_ones
 tap_test copied_lines_equal_sampled_ones -F +insn,+insnlen,+event,+period,-time
 tap_test a32_and_t32_are_disassembled
+tap_test t32_fits_the_architecture armv7-m "msr basepri, r0"
+tap_test t32_fits_the_architecture armv8-a "lda r0, [r1]"
 tap_test an_unknown_instruction_is_a_number
 tap_test source_lines_are_shown_on_request
 tap_test lists_a_real_program c -static
 tap_test lists_a_real_program c -pie
+tap_test lists_a_real_program cc -static
 tap_test lists_a_real_program cc -static-pie
 tap_test a_dump_and_an_elf_file_give_a_listing_and_a_timeline
 tap_test a_wrapped_buffer_ends_at_its_fault
