@@ -113,7 +113,7 @@ static int read_table(const struct etmf_symbols *symbols, struct etmf_symbol_tab
 		      bool is_kallsyms)
 {
 	int err = is_kallsyms ? etmf_symbol_table__read_kallsyms(table) :
-				etmf_symbol_table__read_elf(table, symbols->symfs);
+				etmf_symbol_table__read_elf(table, symbols);
 
 	if (!err)
 		err = settle(table);

@@ -8,10 +8,12 @@
 #include "core/image.h"
 #include "core/message.h"
 
-/* Zero it, then set the first two. */
+/* Zero it, then set the first three. */
 struct etmf_symbols {
 	const char *symfs; /* where to look for debug files; may be NULL */
 	const struct etmf_logger *logger;
+	/* Names the PLT stubs of a static program too, which perf 6.1 counts under _init. */
+	bool names_ifunc_stubs;
 	ETMF_ARRAY(struct etmf_symbol_table) tables;
 	struct etmf_hash table_of_image;
 };

@@ -7,6 +7,9 @@
 #include "core/util.h"
 #include "input/symbols_table.h"
 
+#define A64_PLT_HEADER_SIZE 32
+#define A64_STUB_SIZE 16
+
 /* A symbol table with its strings. */
 struct symbol_section {
 	Elf *handle;
@@ -115,7 +118,8 @@ static int add_plt(struct etmf_symbol_table *table, const struct symbol_section 
 {
 	const struct etmf_elf *elf = &table->program.elf;
 	bool is_a64 = elf->machine == EM_AARCH64;
-	u64 header_size = is_a64 ? 32 : 20, stub_size = is_a64 ? 16 : 12;
+	u64 header_size = is_a64 ? A64_PLT_HEADER_SIZE : 20;
+	u64 stub_size = is_a64 ? A64_STUB_SIZE : 12;
 	u64 relocation_size = is_a64 ? sizeof(Elf64_Rela) : sizeof(Elf32_Rel), count;
 	struct etmf_elf_extent plt, relocations;
 	int err;
@@ -144,6 +148,41 @@ static int add_plt(struct etmf_symbol_table *table, const struct symbol_section 
 	return err;
 }
 
+/* Their relocations name no symbol, but give the address of the function's resolver. */
+static int add_ifunc_stubs(struct etmf_symbol_table *table, const struct symbol_section *section)
+{
+	const struct etmf_elf *elf = &table->program.elf;
+	struct etmf_elf_extent plt, relocations;
+	u64 count, header_size;
+	GElf_Sym symbol;
+	int err = 0;
+
+	if (!etmf_elf__section(elf, ".plt", &plt) ||
+	    !etmf_elf__section(elf, ".rela.plt", &relocations))
+		return 0;
+	count = relocations.size / sizeof(Elf64_Rela);
+	/* Without a dynamic loader there is no header. */
+	header_size = plt.size - count * A64_STUB_SIZE;
+	if (header_size && header_size != A64_PLT_HEADER_SIZE)
+		return 0;
+	for (int i = 0; !err && i < INT_MAX && gelf_getsym(section->symbols, i, &symbol); i++) {
+		if (GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC || !*name_of(section, &symbol))
+			continue;
+		for (u64 slot = 0; !err && slot < count; slot++) {
+			Elf64_Rela entry;
+
+			memcpy(&entry, elf->data + relocations.offset + slot * sizeof(entry),
+			       sizeof(entry));
+			if (ELF64_R_TYPE(entry.r_info) == R_AARCH64_IRELATIVE &&
+			    (u64)entry.r_addend == symbol.st_value)
+				err = add_stub(table, name_of(section, &symbol),
+					       plt.offset + header_size + slot * A64_STUB_SIZE,
+					       A64_STUB_SIZE, true);
+		}
+	}
+	return err;
+}
+
 static bool find_debug_symbols(struct etmf_symbol_table *table, const char *symfs,
 			       struct symbol_section *section)
 {
@@ -156,7 +195,7 @@ static bool find_debug_symbols(struct etmf_symbol_table *table, const char *symf
 	       find_symbol_section(&table->debug.elf, SHT_SYMTAB, section);
 }
 
-int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *symfs)
+int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const struct etmf_symbols *symbols)
 {
 	const struct etmf_elf *elf = &table->program.elf;
 	struct symbol_section full, dynamic;
@@ -166,8 +205,12 @@ int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *sym
 	if (err)
 		return err;
 	has_dynamic = find_symbol_section(elf, SHT_DYNSYM, &dynamic);
-	if (find_symbol_section(elf, SHT_SYMTAB, &full) || find_debug_symbols(table, symfs, &full))
+	if (find_symbol_section(elf, SHT_SYMTAB, &full) ||
+	    find_debug_symbols(table, symbols->symfs, &full)) {
 		err = add_symbols(table, &full);
+		if (!err && symbols->names_ifunc_stubs && elf->machine == EM_AARCH64)
+			err = add_ifunc_stubs(table, &full);
+	}
 	/* As in perf: a table that was stripped in part may lack what is exported. */
 	if (!err && has_dynamic)
 		err = add_symbols(table, &dynamic) ?: add_plt(table, &dynamic);

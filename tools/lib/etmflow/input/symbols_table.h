@@ -4,6 +4,7 @@
 #define ETMF_INPUT_SYMBOLS_TABLE_H
 
 #include "core/array.h"
+#include "input/symbols.h"
 #include "input/symbols_file.h"
 
 struct etmf_symbol {
@@ -24,7 +25,8 @@ struct etmf_symbol_table {
 };
 
 /* These return 0 or -errno, with no message. */
-int etmf_symbol_table__read_elf(struct etmf_symbol_table *table, const char *symfs);
+int etmf_symbol_table__read_elf(struct etmf_symbol_table *table,
+				const struct etmf_symbols *symbols);
 int etmf_symbol_table__read_kallsyms(struct etmf_symbol_table *table);
 
 #endif /* ETMF_INPUT_SYMBOLS_TABLE_H */
