@@ -167,6 +167,7 @@ int binaries__add(void *state, struct job *job)
 	int err;
 
 	etmf_hash__clear(&binaries->of_image);
+	job->ignored = ETMF_IGNORE_CPU | ETMF_IGNORE_IDS | ETMF_IGNORE_COMM;
 	err = job__count(job, add_tally, binaries);
 	etmf_account__stats(&job->capture->account, &stats);
 	for (unsigned int cause = ETMF_GAP_TRACE_OFF + 1; cause < ETMF_GAP_SLOTS; cause++)
@@ -339,14 +340,15 @@ static bool write_binary(struct binaries *binaries, size_t index, struct job *jo
 	bool to_folder = binaries->settings->to_folder, is_open;
 	struct text path = {};
 
-	binary__settle(binary);
 	open_lines(binaries, binary, symfs);
-	check_lines(binary, job, writer->lines);
-	if (writer->lines == LINES_USED) {
-		if (!binary->info)
-			return true;
-		binary__use_lines(binary, symfs);
+	if (!binary->info && writer->lines == LINES_USED) {
+		check_lines(binary, job, writer->lines);
+		return true;
 	}
+	binary__settle(binary);
+	check_lines(binary, job, writer->lines);
+	if (writer->lines == LINES_USED)
+		binary__use_lines(binary, symfs);
 	is_open = !to_folder || open_in_folder(binaries, index, job, &path);
 	if (is_open)
 		writer->write(binary, job, binaries->settings);

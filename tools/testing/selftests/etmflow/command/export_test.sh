@@ -202,6 +202,25 @@ a_binary_that_did_not_run_is_refused()
 	expect_empty "$out"
 }
 
+a_kernel_is_named_as_any_binary_is()
+{
+	assemble "$tmp/linux" -Ttext=0xffff800080010000 <<'END'
+	.globl	_text
+_text:	nop
+	b	_text
+	.section .init.text, "ax"
+	nop
+	.section __param, "a"
+	.word	0
+END
+	record "perf kernel-only; elf $tmp/linux
+		mmap [kernel.kallsyms]_text start=_text+0x200000 offset=_text+0x200000 size=0x1000 kernel pid=-1
+		sync _text+0x200000 el=1; atoms EEE"
+	run etmflow export --format bolt -i "$tmp/perf.data" --binary "$tmp/linux"
+	expect_status 0
+	expect_stdout '^B ffff800080010004 ffff800080010000 3 0$'
+}
+
 flat_code_is_refused()
 {
 	aarch64-linux-gnu-objcopy -O binary -j .text "$root/bin/demo" "$tmp/flat"
@@ -344,6 +363,7 @@ tap_test each_binary_has_its_own_file
 tap_test binaries_of_one_name_stay_apart
 tap_test the_named_binary_needs_no_symfs
 tap_test a_binary_that_did_not_run_is_refused
+tap_test a_kernel_is_named_as_any_binary_is
 tap_test flat_code_is_refused
 for format in autofdo lcov llvm; do
 	tap_test lack_of_line_tables_is_a_warning "$format"

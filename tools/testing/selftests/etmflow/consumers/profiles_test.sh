@@ -102,10 +102,9 @@ line_tables_alone_are_too_little()
 	expect_stderr "add -fdebug-info-for-profiling"
 }
 
-# AutoFDO 0.19 can write garbage for the name of an inlined function, so these two have none.
 create_gcov_reads_autofdo()
 {
-	build_and_trace -O2 -fno-inline -gdwarf-4 "$lopsided" "$@"
+	build_and_trace -O2 -gdwarf-4 "$lopsided" "$@"
 	export_program autofdo
 	create_gcov --profiler=text --profile "$tmp/autofdo" --binary "$tmp/program" \
 		--gcov "$tmp/gcov" --gcov_version=1
@@ -113,8 +112,10 @@ create_gcov_reads_autofdo()
 	expect_stdout '^decide total:[0-9]+ head:5000$'
 	expect_stdout ' first_way:4950$'
 	expect_stdout ' second_way:50$'
+	expect_stdout '^  4: mix total:[1-9]'
 }
 
+# Debian's writes garbage for the name of an inlined function, so there is none.
 create_llvm_prof_reads_each_of_two_binaries()
 {
 	printf '%s\n' 'int work(int, char **);' 'int main(int c, char **v)' '{' \
