@@ -60,7 +60,7 @@ row_export()
 	export_within folded 4
 }
 
-define_row disassembly sortfmt-short \
+define_row disassembly interp-short \
 	"$(literal etmflow script --insn-trace -j1) against $(literal arm-cs-trace-disasm.py)."
 row_disassembly()
 {
