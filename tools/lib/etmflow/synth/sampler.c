@@ -3,70 +3,11 @@
 #include <stdlib.h>
 
 #include "core/util.h"
-#include "synth/history.h"
-#include "synth/period.h"
-#include "synth/sampler.h"
+#include "synth/sampler-internal.h"
 #include "synth/selection.h"
-#include "synth/threads.h"
 
 /* A sample of another event is written by an interrupt handler, which takes branches of its own. */
 #define HANDLER_BRANCHES 1024
-
-struct ipc {
-	u64 instructions;
-	u64 cycles;
-};
-
-/* The last step of a stream, in a form that outlives its ids. */
-struct tail {
-	u64 start;
-	u64 end;
-	struct etmf_branch last; /* its last instruction, with the flags of the way out */
-	bool branched;
-};
-
-struct stream {
-	const struct etmf_tables *tables;
-	const struct etmf_task *task;
-	const struct etmf_task *next_task; /* as a context mark said, until it runs */
-	s32 cpu;
-	u64 serial; /* of its last slice */
-	struct etmf_period period;
-	u64 instructions; /* before the current slice */
-	u64 sampled; /* of the stream's instructions, those that samples stand for */
-	u64 counted; /* likewise, those that are past having their cycles counted */
-	struct ipc total, reported[ETMF_SAMPLE_ERROR];
-	u32 tail_run; /* newer than tail, if not 0 */
-	struct tail tail;
-	u32 transaction_flag;
-	bool left_out;
-	struct etmf_history *history;
-	struct etmf_thread_stack *thread;
-};
-
-struct etmf_sampler {
-	struct etmf_sampler_opts opts;
-	bool periodic;
-	bool follows_calls;
-	u32 branch_filter;
-	u32 history_size;
-	u64 to_skip;
-	u64 serial;
-	ETMF_ARRAY(struct stream) streams;
-	struct etmf_thread_stacks stacks;
-
-	/* Where in the current slice it is. */
-	struct stream *stream;
-	struct etmf_sample sample;
-	size_t word;
-	u32 steps[ETMF_MAX_RUN_STEPS];
-	unsigned int step;
-	u64 done; /* instructions before the step */
-	u64 due; /* the position of the next periodic sample */
-
-	struct etmf_frame callchain[ETMF_ITRACE_MAX_DEPTH];
-	struct etmf_branch branches[];
-};
 
 static void set_time(struct etmf_sample *sample, u64 position)
 {
@@ -158,7 +99,7 @@ static u32 last_run(const struct etmf_slice *slice, size_t nr_words)
 	return 0;
 }
 
-static const struct tail *tail_of(struct stream *stream)
+const struct tail *etmf_sampler__tail(struct stream *stream)
 {
 	if (stream->tail_run)
 		describe_run(stream->tables, stream->tail_run, &stream->tail);
@@ -170,7 +111,7 @@ static const struct tail *tail_of(struct stream *stream)
 static u32 entry_flags(struct etmf_sampler *sampler)
 {
 	const struct etmf_slice *slice = sampler->sample.slice;
-	struct tail before = *tail_of(sampler->stream);
+	struct tail before = *etmf_sampler__tail(sampler->stream);
 
 	if (sampler->step)
 		describe_step(slice->tables, sampler->steps[sampler->step - 1], &before);
@@ -198,8 +139,9 @@ static void attach_branch_stack(struct etmf_sampler *sampler, u32 omit)
 	sampler->sample.nr_branches = list.nr - omit;
 }
 
-static u32 make_callchain(struct etmf_sampler *sampler, const struct etmf_thread_stack *thread,
-			  size_t depth, u64 address, u32 region)
+u32 etmf_sampler__make_callchain(struct etmf_sampler *sampler,
+				 const struct etmf_thread_stack *thread, size_t depth, u64 address,
+				 u32 region)
 {
 	sampler->callchain[0] = (struct etmf_frame){ .address = address, .region = region };
 	if (!thread)
@@ -216,8 +158,9 @@ static void attach_callchain(struct etmf_sampler *sampler)
 	if (!sampler->opts.itrace.callchain)
 		return;
 	sample->callchain = sampler->callchain;
-	sample->nr_frames = make_callchain(sampler, thread, thread ? thread->stack.frames.nr : 0,
-					   sample->at.from, sample->at.from_region);
+	sample->nr_frames =
+		etmf_sampler__make_callchain(sampler, thread, thread ? thread->stack.frames.nr : 0,
+					     sample->at.from, sample->at.from_region);
 }
 
 static void detach_stacks(struct etmf_sample *sample)
@@ -362,7 +305,7 @@ static int begin_trace(struct etmf_sampler *sampler, const struct etmf_slice *sl
 static int sample_remainder(struct etmf_sampler *sampler, const struct etmf_slice *slice)
 {
 	struct stream *stream = sampler->stream;
-	const struct tail *tail = tail_of(stream);
+	const struct tail *tail = etmf_sampler__tail(stream);
 	struct etmf_branch end;
 	int err;
 
@@ -404,7 +347,7 @@ static int end_trace(struct etmf_sampler *sampler, const struct etmf_slice *slic
 
 static int mark_transaction(struct etmf_sampler *sampler, enum etmf_transaction what)
 {
-	const struct tail *tail = tail_of(sampler->stream);
+	const struct tail *tail = etmf_sampler__tail(sampler->stream);
 
 	sampler->stream->transaction_flag = what == ETMF_TRANSACTION_START ? ETMF_FLAG_IN_TX : 0;
 	if (!sampler->opts.itrace.transactions)
@@ -445,7 +388,7 @@ static int follow_mark(struct etmf_sampler *sampler, const struct etmf_slice *sl
 
 static void forget_stream_ids(struct stream *stream)
 {
-	tail_of(stream);
+	etmf_sampler__tail(stream);
 	if (stream->history)
 		etmf_history__forget_ids(stream->history, stream->tables);
 }
@@ -525,75 +468,6 @@ int etmf_sampler__feed(struct etmf_sampler *sampler, const struct etmf_slice *sl
 	if (slice->mark.type == ETMF_MARK_FORGET)
 		forget_ids(sampler, slice);
 	return 0;
-}
-
-/* The stream that last ran the sample's thread. */
-static struct stream *stream_of(struct etmf_sampler *sampler,
-				const struct etmf_foreign_sample *sample)
-{
-	struct stream *found = NULL;
-
-	etmf_array__for_each(stream, &sampler->streams) {
-		if (!stream->task || (stream->task->tid != -1 && stream->task->tid != sample->tid))
-			continue;
-		if (sample->cpu != -1 && stream->cpu != -1 && stream->cpu != sample->cpu)
-			continue;
-		if (!found || stream->serial > found->serial)
-			found = stream;
-	}
-	return found;
-}
-
-static void complete_callchain(struct etmf_sampler *sampler, struct stream *stream,
-			       struct etmf_foreign_sample *sample)
-{
-	size_t depth = 0;
-
-	if (stream && !etmf_callstack__interrupted(&stream->thread->stack, sample->ip, &depth)) {
-		const struct tail *tail = tail_of(stream);
-
-		if (sample->ip >= tail->start && sample->ip <= tail->end && !tail->branched)
-			depth = stream->thread->stack.frames.nr;
-	}
-	sample->callchain = sampler->callchain;
-	sample->nr_frames =
-		make_callchain(sampler, stream ? stream->thread : NULL, depth, sample->ip, 0);
-}
-
-static void complete_branch_stack(struct etmf_sampler *sampler, struct stream *stream,
-				  struct etmf_foreign_sample *sample)
-{
-	struct etmf_branch_list list = { .at = sampler->branches, .room = sampler->history_size };
-	u64 end = tail_of(stream)->end;
-
-	etmf_history__read(stream->history, stream->tables, &list);
-	for (u32 i = 0; i < list.nr; i++) {
-		/* The code from this branch's target ran as far as the next branch. */
-		bool ran = i || !stream->tail.branched;
-
-		if (list.at[i].to == sample->ip ||
-		    (ran && list.at[i].to < sample->ip && sample->ip <= end)) {
-			sample->branch_stack = list.at + i;
-			sample->nr_branches =
-				(u32)min_u64(list.nr - i, sampler->opts.itrace.last_branch_size);
-			break;
-		}
-		end = list.at[i].from + list.at[i].size;
-	}
-	etmf_history__clear(stream->history);
-}
-
-void etmf_sampler__complete(struct etmf_sampler *sampler, struct etmf_foreign_sample *sample)
-{
-	struct stream *stream = stream_of(sampler, sample);
-
-	sample->tables = stream ? stream->tables : NULL;
-	sample->nr_frames = 0;
-	sample->nr_branches = 0;
-	if (sampler->opts.itrace.add_callchain)
-		complete_callchain(sampler, stream, sample);
-	if (sampler->opts.itrace.add_last_branch && stream)
-		complete_branch_stack(sampler, stream, sample);
 }
 
 struct etmf_sampler *etmf_sampler__new(const struct etmf_sampler_opts *opts)
