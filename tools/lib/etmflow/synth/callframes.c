@@ -43,14 +43,11 @@ static always_inline void tell(struct etmf_frame_editor *editor, enum etmf_call_
 static always_inline void push(struct etmf_frame_editor *editor, const struct etmf_move *move,
 			       enum etmf_call_cause cause, enum etmf_link link, u64 returns_to)
 {
-	struct etmf_call_frame frame = {
-		.function = move->function,
-		.area = move->area,
-		.returns_to = returns_to,
-		.link = link,
-		.caller_unknown = cause == ETMF_CAUSE_FOUND || cause == ETMF_CAUSE_LIKELY_SIGNAL,
-	};
+	struct etmf_call_frame frame = etmf_call_frame__called(move);
 
+	frame.link = link;
+	frame.returns_to = returns_to;
+	frame.caller_unknown = cause == ETMF_CAUSE_FOUND || cause == ETMF_CAUSE_LIKELY_SIGNAL;
 	if (unlikely(etmf_array__push(&editor->event.thread->frames, frame)))
 		editor->error = -ENOMEM;
 	else
@@ -75,9 +72,7 @@ static void replace(struct etmf_frame_editor *editor, const struct etmf_move *mo
 	struct etmf_call_frame *frame = top_of(editor->event.thread);
 
 	tell(editor, ETMF_CALL_LEAVE, cause);
-	frame->function = move->function;
-	frame->area = move->area;
-	frame->setjmp_return = 0;
+	etmf_call_frame__reuse(frame, move);
 	tell(editor, ETMF_CALL_ENTER, cause);
 }
 
@@ -241,7 +236,7 @@ void etmf_frame_editor__follow(struct etmf_frame_editor *editor, const struct et
 			top->setjmp_return = move->returns_to;
 		push(editor, move, ETMF_CAUSE_CALL, ETMF_LINK_CALL, move->returns_to);
 	} else if (move->kind <= ETMF_MOVE_LEAP) {
-		if (likely(top->returns_to == move->target && top->link == ETMF_LINK_CALL)) {
+		if (likely(etmf_call_frame__ends_with(top, move))) {
 			pop(editor, ETMF_CAUSE_RETURN);
 			settle(editor, move);
 		} else if (move->kind == ETMF_MOVE_RETURN) {

@@ -38,6 +38,34 @@ void etmf_frame_editor__resume(struct etmf_frame_editor *editor, const struct et
 			       bool ran_unseen);
 void etmf_frame_editor__lose(struct etmf_frame_editor *editor);
 
+/*
+ * Nearly all moves are plain: a call, which adds this frame; a tail call, which
+ * reuses the top one; or a return from the top one to the function below.
+ */
+static inline struct etmf_call_frame etmf_call_frame__called(const struct etmf_move *move)
+{
+	return (struct etmf_call_frame){
+		.function = move->function,
+		.area = move->area,
+		.returns_to = move->returns_to,
+		.link = ETMF_LINK_CALL,
+	};
+}
+
+static inline void etmf_call_frame__reuse(struct etmf_call_frame *frame,
+					  const struct etmf_move *move)
+{
+	frame->function = move->function;
+	frame->area = move->area;
+	frame->setjmp_return = 0;
+}
+
+static inline bool etmf_call_frame__ends_with(const struct etmf_call_frame *frame,
+					      const struct etmf_move *move)
+{
+	return frame->returns_to == move->target && frame->link == ETMF_LINK_CALL;
+}
+
 static inline void etmf_frame_editor__deliver(struct etmf_frame_editor *editor,
 					      enum etmf_call_event_type type)
 {

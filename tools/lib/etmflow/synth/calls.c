@@ -9,13 +9,6 @@
 #include "synth/callframes.h"
 
 #define BATCH_WORDS 512
-#define PREFETCH_RUNS 4
-
-struct busy_run {
-	u64 done; /* instructions before it */
-	u32 move;
-	u32 word;
-};
 
 struct stream {
 	struct etmf_call_thread *thread; /* the last to run */
@@ -28,7 +21,7 @@ struct etmf_calls {
 	ETMF_ARRAY(struct etmf_call_thread *) threads;
 	struct etmf_hash thread_index;
 	u64 losses; /* in which any thread may have run */
-	struct busy_run busy[BATCH_WORDS];
+	struct etmf_busy_run busy[BATCH_WORDS + 1];
 };
 
 struct etmf_calls *etmf_calls__new(const struct etmf_calls_opts *opts)
@@ -151,19 +144,6 @@ static void begin_slice(struct etmf_calls *calls, const struct etmf_plans *plans
 		resume(calls, plans, slice->words[word], ran_unseen);
 }
 
-/* Returns false if the flow is broken: nothing follows such a move in its run. */
-static always_inline bool follow_moves(struct etmf_frame_editor *editor,
-				       const struct etmf_move *move, u64 done)
-{
-	do {
-		editor->event.position = done + move->instructions;
-		etmf_frame_editor__follow(editor, move);
-		if (unlikely(editor->event.thread->state != ETMF_THREAD_RUNNING || editor->error))
-			return false;
-	} while (!(move++)->last);
-	return true;
-}
-
 /*
  * Lists the runs with moves among the words from @word up to @end, and adds their instructions
  * to *@done. Which runs have any cannot be predicted, so nothing here branches on it.
@@ -172,7 +152,7 @@ static size_t list_busy_runs(struct etmf_calls *calls, struct etmf_plans *plans,
 			     size_t word, size_t end, u64 *done)
 {
 	const struct etmf_plan *of_runs = plans->of_runs.at;
-	struct busy_run *busy = calls->busy;
+	struct etmf_busy_run *busy = calls->busy;
 	u64 sum = *done;
 
 	for (; word < end; word++) {
@@ -183,7 +163,8 @@ static size_t list_busy_runs(struct etmf_calls *calls, struct etmf_plans *plans,
 			if (calls->editor.error)
 				return 0;
 		}
-		*busy = (struct busy_run){ sum, plan->move, (u32)word };
+		*busy = (struct etmf_busy_run){ sum, plan->move, (u32)word };
+		__builtin_prefetch(&plans->moves.at[plan->move]);
 		busy += plan->move != ETMF_NO_MOVES;
 		sum += plan->instructions;
 	}
@@ -194,20 +175,26 @@ static size_t list_busy_runs(struct etmf_calls *calls, struct etmf_plans *plans,
 static void follow_busy_runs(struct etmf_calls *calls, const struct etmf_plans *plans,
 			     const struct etmf_slice *slice, size_t nr)
 {
-	const struct etmf_move *moves = plans->moves.at;
-	const struct busy_run *busy = calls->busy;
+	struct etmf_frame_editor *editor = &calls->editor;
+	struct etmf_call_thread *thread = editor->event.thread;
+	struct etmf_move_cursor cursor = { plans->moves.at, calls->busy, calls->busy + nr, NULL };
 
-	for (size_t i = 0; i < nr; i++) {
+	calls->busy[nr].move = ETMF_NO_MOVES;
+	for (cursor.move = &cursor.moves[cursor.run->move];
+	     cursor.run < cursor.end && !editor->error; etmf_move_cursor__advance(&cursor)) {
 		size_t word;
 
-		if (i + PREFETCH_RUNS < nr)
-			__builtin_prefetch(&moves[busy[i + PREFETCH_RUNS].move]);
-		if (likely(follow_moves(&calls->editor, &moves[busy[i].move], busy[i].done)))
+		if (editor->opts.skim)
+			editor->opts.skim(editor->opts.context, thread, &cursor);
+		if (cursor.run == cursor.end)
+			break;
+		editor->event.position = etmf_move_cursor__position(&cursor);
+		etmf_frame_editor__follow(editor, cursor.move);
+		if (likely(thread->state == ETMF_THREAD_RUNNING))
 			continue;
-		if (calls->editor.error)
-			return;
-		word = skip_empty_runs(slice, (size_t)busy[i].word + 1);
-		if (word < slice->nr_words)
+		/* Such a move ends its run. */
+		word = skip_empty_runs(slice, (size_t)cursor.run->word + 1);
+		if (word < slice->nr_words && !editor->error)
 			resume(calls, plans, slice->words[word], false);
 	}
 }

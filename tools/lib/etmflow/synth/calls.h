@@ -80,9 +80,14 @@ struct etmf_call_event {
 	struct etmf_call_frame *frame;
 };
 
+struct etmf_move_cursor;
+
 struct etmf_calls_opts {
 	struct etmf_routine_finder finder;
 	int (*deliver)(void *context, const struct etmf_call_event *event); /* 0 or -errno */
+	/* May be NULL. For speed, it follows plain moves itself, with no events: see callframes.h. */
+	void (*skim)(void *context, struct etmf_call_thread *thread,
+		     struct etmf_move_cursor *cursor);
 	void *context;
 };
 

@@ -41,6 +41,35 @@ struct etmf_plan {
 	u32 move; /* the index of the first, or one of the above */
 };
 
+/* A run that has moves, in a slice. */
+struct etmf_busy_run {
+	u64 done; /* the instructions before it */
+	u32 move;
+	u32 word;
+};
+
+/* Goes through the moves of a list of busy runs. One more, with any move, stands at the end. */
+struct etmf_move_cursor {
+	const struct etmf_move *moves;
+	const struct etmf_busy_run *run, *end;
+	const struct etmf_move *move;
+};
+
+static inline u64 etmf_move_cursor__position(const struct etmf_move_cursor *cursor)
+{
+	return cursor->run->done + cursor->move->instructions;
+}
+
+/* Without a branch, since none could be predicted. */
+static inline void etmf_move_cursor__advance(struct etmf_move_cursor *cursor)
+{
+	const struct etmf_move *of_next_run = &cursor->moves[cursor->run[1].move];
+	bool last = cursor->move->last;
+
+	cursor->run += last;
+	cursor->move = last ? of_next_run : cursor->move + 1;
+}
+
 /* Zero it, then set the first two. */
 struct etmf_plans {
 	const struct etmf_tables *tables;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "core/util.h"
-#include "synth/calls.h"
+#include "synth/callframes.h"
 #include "synth/profiler.h"
 
 #define ANCHOR 0
@@ -224,6 +224,50 @@ static int follow_event(void *context, const struct etmf_call_event *event)
 	return profiler->out_of_memory ? -ENOMEM : 0;
 }
 
+/* The same as the events of these moves would do, for slices that need nothing but counting. */
+static void skim(void *context, struct etmf_call_thread *thread, struct etmf_move_cursor *shared)
+{
+	struct etmf_call_frame *top = &thread->frames.at[thread->frames.nr - 1];
+	const struct etmf_call_frame *last = &thread->frames.at[thread->frames.room - 1];
+	struct etmf_profiler *profiler = context;
+	struct etmf_move_cursor cursor = *shared;
+	u64 position = profiler->position;
+
+	if (!profiler->counted)
+		return;
+	for (; cursor.run < cursor.end; etmf_move_cursor__advance(&cursor)) {
+		const struct etmf_move *move = cursor.move;
+		u64 now = etmf_move_cursor__position(&cursor);
+		u32 parent = node_of(top), node;
+
+		profiler->tree.nodes.at[parent].self.instructions += now - position;
+		position = now;
+		if (move->kind == ETMF_MOVE_RETURN) {
+			if (unlikely(!etmf_call_frame__ends_with(top, move) ||
+				     top[-1].area != move->area))
+				break;
+			top--;
+			continue;
+		}
+		if (move->kind == ETMF_MOVE_TAIL_CALL) {
+			parent = parent_of(top);
+			etmf_call_frame__reuse(top, move);
+		} else if (likely(move->kind == ETMF_MOVE_CALL && top < last &&
+				  !(move->flags & ETMF_ROUTINE_SETJMP))) {
+			*++top = etmf_call_frame__called(move);
+		} else {
+			break;
+		}
+		node = child(profiler, parent, move->function);
+		top->cookie = make_cookie(parent, node);
+		profiler->tree.nodes.at[node].self.calls++;
+	}
+	thread->frames.nr = (size_t)(top + 1 - thread->frames.at);
+	profiler->position = position;
+	profiler->node = node_of(top);
+	*shared = cursor;
+}
+
 struct tidying {
 	const struct etmf_calltree *from;
 	struct etmf_calltree to;
@@ -334,7 +378,7 @@ int etmf_profiler__finish(struct etmf_profiler *profiler, struct etmf_calltree *
 struct etmf_profiler *etmf_profiler__new(const struct etmf_routine_finder *finder, bool cycles)
 {
 	struct etmf_profiler *profiler = calloc(1, sizeof(*profiler));
-	struct etmf_calls_opts opts = { *finder, follow_event, profiler };
+	struct etmf_calls_opts opts = { *finder, follow_event, cycles ? NULL : skim, profiler };
 
 	if (!profiler)
 		return NULL;
