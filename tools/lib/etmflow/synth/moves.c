@@ -7,26 +7,12 @@
 
 #define LONGEST_CALL 4
 
-#define extend(array, wanted) \
-	(etmf_array__reserve(array, wanted) ?: zero_up_to((array)->at, &(array)->nr, wanted))
-
-static int zero_up_to(struct etmf_plan *plans, size_t *nr, size_t wanted)
-{
-	if (wanted > *nr) {
-		memset(plans + *nr, 0, (wanted - *nr) * sizeof(*plans));
-		*nr = wanted;
-	}
-	return 0;
-}
-
 int etmf_plans__extend(struct etmf_plans *plans)
 {
-	int err = 0;
+	int err = etmf_array__extend(&plans->moves, ETMF_FIRST_MOVE);
 
-	while (!err && plans->moves.nr < ETMF_FIRST_MOVE)
-		err = etmf_array__push(&plans->moves, (struct etmf_move){});
-	err = err ?: extend(&plans->of_runs, plans->tables->runs.nr);
-	return err ?: extend(&plans->of_steps, 2 * plans->tables->blocks.nr);
+	err = err ?: etmf_array__extend(&plans->of_runs, plans->tables->runs.nr);
+	return err ?: etmf_array__extend(&plans->of_steps, 2 * plans->tables->blocks.nr);
 }
 
 void etmf_plans__release(struct etmf_plans *plans)
