@@ -99,6 +99,13 @@ a_stub_gives_way_to_its_function()
 	! grep '@plt;' folded || fail "a stub stayed on the stack"
 }
 
+the_page_names_the_stubs_of_a_static_program()
+{
+	prepare stacks.c -static
+	run etmflow export --format flamegraph
+	expect_stdout '\["memcpy@plt",0,1\]'
+}
+
 cxx_program()
 {
 	prepare stacks.cc "$@"
@@ -176,6 +183,7 @@ source_lines()
 tap_test c_program -static
 tap_test c_program -fPIE -pie
 tap_test a_stub_gives_way_to_its_function
+tap_test the_page_names_the_stubs_of_a_static_program
 tap_test cxx_program -static -Wl,--eh-frame-hdr
 tap_test cxx_program -static-pie
 tap_test stripped_program
