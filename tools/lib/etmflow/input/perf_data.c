@@ -5,6 +5,7 @@
 
 #include "auxtrace/abi.h"
 #include "core/util.h"
+#include "input/driver_events.h"
 #include "input/perf_code.h"
 #include "input/perf_file.h"
 #include "input/sched_switch.h"
@@ -18,7 +19,8 @@ struct perf_data {
 	struct etmf_perf_file file;
 	struct etmf_perf_code code;
 	struct etmf_recording *recording;
-	struct etmf_switch_format switch_format;
+	struct etmf_tracepoint sched_switch;
+	struct etmf_driver_events driver_events;
 	struct etmf_clock clock;
 	u32 other_trace; /* the type of AUX trace that is not ours, or 0 */
 	char modifiers[ETMF_MODIFIERS_SIZE];
@@ -36,8 +38,9 @@ static int on_feature(void *context, u64 feature, struct etmf_cursor *contents)
 		lost = "list of build ids is damaged, so some files cannot be checked";
 		break;
 	case ETMF_FEATURE_TRACING_DATA:
-		err = etmf_switch_format__parse(&perf->switch_format, contents);
-		lost = "tracing data is damaged, so sched_switch samples may be ignored";
+		err = etmf_sched_switch__find(&perf->sched_switch, contents) ?:
+			      etmf_driver_events__find(&perf->driver_events, contents);
+		lost = "tracing data is damaged, so samples of tracepoints may be ignored";
 		break;
 	case ETMF_FEATURE_OS_RELEASE:
 		if (!etmf_cursor__u32(contents))
@@ -109,17 +112,18 @@ static void on_time_conv(struct perf_data *perf, struct etmf_cursor *body)
 
 static int on_sample(struct perf_data *perf, const struct etmf_perf_record *record)
 {
-	const struct etmf_switch_format *format = &perf->switch_format;
+	const struct etmf_attrs *attrs = &perf->file.attrs;
+	const struct etmf_tracepoint *sched_switch = &perf->sched_switch;
 	struct etmf_sched_switch fact;
 	struct etmf_sample_id id;
 	struct etmf_cursor raw;
 
-	if (!format->known ||
-	    !etmf_attrs__tracepoint(&perf->file.attrs, record->data, record->size, format->id, &id,
-				    &raw) ||
-	    !etmf_switch_format__read(format, &raw, &fact))
-		return 0;
-	return etmf_recording__add_sched_switch(perf->recording, &fact, &id);
+	if (sched_switch->known &&
+	    etmf_attrs__tracepoint(attrs, record->data, record->size, sched_switch->id, &id,
+				   &raw) &&
+	    etmf_sched_switch__read(&fact, sched_switch, &raw))
+		return etmf_recording__add_sched_switch(perf->recording, &fact, &id);
+	return etmf_driver_events__add(&perf->driver_events, attrs, record->data, record->size);
 }
 
 static int on_record(void *context, const struct etmf_perf_record *record)
@@ -203,6 +207,9 @@ static int read_all(struct perf_data *perf)
 		return err;
 	if (!facts->has_metadata)
 		return fail_without_trace(perf);
+	err = etmf_driver_events__report(&perf->driver_events, facts->snapshot, perf->file.logger);
+	if (err)
+		return err;
 
 	input->capture->mapping = perf->file.data;
 	input->capture->mapping_size = perf->file.size;
@@ -230,6 +237,7 @@ static void release(void *state)
 	struct perf_data *perf = state;
 
 	etmf_recording__free(perf->recording);
+	etmf_driver_events__release(&perf->driver_events);
 	etmf_perf_code__release(&perf->code);
 	etmf_perf_file__release(&perf->file);
 	etmf_file__unmap(&perf->folder_data);

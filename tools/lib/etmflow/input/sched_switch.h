@@ -4,21 +4,13 @@
 #define ETMF_INPUT_SCHED_SWITCH_H
 
 #include "auxtrace/recording.h"
-#include "input/cursor.h"
-
-/* A zeroed one knows no such tracepoint. */
-struct etmf_switch_format {
-	bool known;
-	u32 id; /* the config of its event */
-	size_t prev_tid; /* offsets in a sample's raw data */
-	size_t next_tid;
-	size_t next_comm; /* 0 if it is not a plain array */
-};
+#include "input/tracing_data.h"
 
 /* Reads tracing data, which need not have the tracepoint. Returns 0, -EINVAL or -ENOMEM. */
-int etmf_switch_format__parse(struct etmf_switch_format *format, struct etmf_cursor *cursor);
+int etmf_sched_switch__find(struct etmf_tracepoint *tracepoint, const struct etmf_cursor *data);
 /* Returns false if @raw is too short. */
-bool etmf_switch_format__read(const struct etmf_switch_format *format,
-			      const struct etmf_cursor *raw, struct etmf_sched_switch *fact);
+bool etmf_sched_switch__read(struct etmf_sched_switch *fact,
+			     const struct etmf_tracepoint *tracepoint,
+			     const struct etmf_cursor *raw);
 
 #endif /* ETMF_INPUT_SCHED_SWITCH_H */
