@@ -258,6 +258,43 @@ static u8 chosen_id(const struct etmf_input_config *config)
 	return etmf_trace_id__is_source(id) ? id : 0;
 }
 
+static int study(struct raw_dump *dump)
+{
+	struct etmf_bytes bytes = { dump->input->data, dump->input->size };
+
+	return etmf_raw_layout__detect(&dump->layout, bytes, &dump->facts) ?: study_sources(dump);
+}
+
+/* Trace of another protocol looks like damage, or like a lack of A-syncs. Returns 0 or -ENOMEM. */
+static int check_protocol(const struct raw_dump *dump)
+{
+	struct etmf_input_config config = { .opts = dump->input->config->opts };
+	u64 parsed = dump->model ? dump->model->guess.parsed : 0;
+	const struct etmf_guess *guess;
+	struct raw_dump *free_choice;
+	int err;
+
+	if (!config.opts.protocol)
+		return 0;
+	free_choice = calloc(1, sizeof(*free_choice));
+	if (!free_choice)
+		return -ENOMEM;
+	config.opts.protocol = 0;
+	free_choice->input = dump->input;
+	free_choice->chosen_id = dump->chosen_id;
+	free_choice->facts = dump->facts;
+	free_choice->facts.config = &config;
+	err = study(free_choice);
+	guess = !err && free_choice->model ? &free_choice->model->guess : NULL;
+	if (guess && guess->unit.protocol != dump->input->config->opts.protocol &&
+	    guess->parsed > guess->sampled / 2 && guess->parsed > 2 * parsed)
+		etmf_warn(dump->logger, "%s looks like %s trace, not %s: leave out --protocol",
+			  dump->input->path, etmf_protocol__name(guess->unit.protocol),
+			  etmf_protocol__name(dump->input->config->opts.protocol));
+	free(free_choice);
+	return err == -ENOMEM ? err : 0;
+}
+
 static int analyse(struct raw_dump *dump)
 {
 	struct etmf_input *input = dump->input;
@@ -270,11 +307,9 @@ static int analyse(struct raw_dump *dump)
 		.m_profile = dump->images.m_profile,
 		.locator = dump->space.mappings.nr ? &input->capture->locator : NULL,
 	};
-	err = err   ?:
-		      etmf_raw_layout__detect(&dump->layout,
-					      (struct etmf_bytes){ input->data, input->size },
-					      &dump->facts);
-	err = err ?: study_sources(dump);
+	err = err ?: study(dump);
+	if (!err || err == -ENOMSG)
+		err = check_protocol(dump) ?: err;
 	if (err)
 		return err;
 	route_sources(dump);

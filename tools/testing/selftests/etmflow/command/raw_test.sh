@@ -109,6 +109,12 @@ older_protocols_are_told_apart()
 	expect_stderr "ID 0x10: ETMv3"
 	expect_stderr "ID 0x12: PTM"
 	expect_equal "$(json_number instructions)" 600
+	run etmflow stats -i "$tmp/dump" --image "$tmp/a32" --protocol etm4 --id 0x12
+	expect_status 1
+	expect_stderr "looks like PTM trace, not ETMv4"
+	run etmflow stats -i "$tmp/dump" --image "$tmp/a32" --protocol ptm --id 0x12
+	expect_status 0
+	reject_stderr "looks like"
 }
 
 packets_are_listed_at_their_file_offsets()
