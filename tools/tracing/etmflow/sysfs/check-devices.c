@@ -8,8 +8,11 @@
 #include "checks.h"
 #include "unit.h"
 
-#define ETM4_SAVE_STATE "/sys/module/coresight_etm4x/parameters/pm_save_enable"
-#define SAVE_SELF_HOSTED 2
+#define SAVE_STATE "/sys/module/coresight_etm%dx/parameters/pm_save_enable"
+#define SAVE_AS_FIRMWARE_SAYS 0
+#define SAVE_NEVER 1
+#define MODE_EXCLUDES_A_LEVEL (3U << 30)
+#define ETM3_MODE_EXCLUDE 0x1
 #define ETM4_EL0_AND_EL1 0x3
 #define ETM3_NEVER 0x406f
 
@@ -76,17 +79,43 @@ static const struct device *check_path(struct findings *findings, const struct t
 	return selected;
 }
 
+/* With this project's patches. */
+static bool is_patched(const struct device *unit)
+{
+	return path__exists(device__path(unit, "last_session"));
+}
+
+static bool can_save_state(const struct device *unit)
+{
+	return device__is_etm4(unit) || is_patched(unit);
+}
+
+static bool saves_state(const struct device *unit)
+{
+	u64 saving = SAVE_AS_FIRMWARE_SAYS;
+
+	if (unit->protocol == ETMF_PROTOCOL_ETE)
+		return true;
+	if (!can_save_state(unit))
+		return false;
+	path__read_number(system_path(SAVE_STATE, device__is_etm4(unit) ? 4 : 3), &saving);
+	if (saving != SAVE_AS_FIRMWARE_SAYS)
+		return saving != SAVE_NEVER;
+	return path__exists(device__path(unit, "../of_node/arm,coresight-loses-context-with-cpu"));
+}
+
 /* The first idle state is a plain WFI. */
 static void check_idle(struct findings *findings, const struct device *unit)
 {
-	u64 saving = 0, disabled;
+	char fix[128];
+	u64 disabled;
 
-	path__read_number(system_path(ETM4_SAVE_STATE), &saving);
-	if (unit->protocol == ETMF_PROTOCOL_ETE ||
-	    (device__is_etm4(unit) && saving == SAVE_SELF_HOSTED) ||
-	    (device__is_etm4(unit) &&
-	     path__exists(device__path(unit, "../of_node/arm,coresight-loses-context-with-cpu"))))
+	if (saves_state(unit))
 		return;
+	snprintf(fix, sizeof(fix), "use etmflow capture, which keeps CPUs awake, or boot with %s",
+		 !can_save_state(unit) ? "cpuidle.off=1" :
+		 device__is_etm4(unit) ? "coresight_etm4x.pm_save_enable=2" :
+					 "coresight_etm3x.pm_save_enable=2");
 	for (int state = 1;; state++) {
 		struct path folder =
 			system_path(CPUS_FOLDER "/cpu%d/cpuidle/state%d", unit->cpu, state);
@@ -96,24 +125,34 @@ static void check_idle(struct findings *findings, const struct device *unit)
 		if (disabled)
 			continue;
 		findings__add(
-			findings, WARNING,
-			device__is_etm4(unit) ?
-				"use etmflow capture, which keeps CPUs awake, or boot with coresight_etm4x.pm_save_enable=2" :
-				"use etmflow capture, which keeps CPUs awake, or boot with cpuidle.off=1",
+			findings, WARNING, fix,
 			"the idle state %s may power down CPU %d, and %s would lose its state",
 			path__read(path_in(folder.at, "name")).at, unit->cpu, unit->name);
 		return;
 	}
 }
 
-static bool has_start_address(const struct device *unit)
+static bool has_address(const struct device *unit, const char *file)
 {
 	struct settings settings = {};
 	bool found = !access(device__path(unit, "addr_idx").at, W_OK) &&
-		     settings__save(&settings, unit) && settings__use(&settings, "addr_start");
+		     settings__save(&settings, unit) && settings__use(&settings, file);
 
 	settings__release(&settings);
 	return found;
+}
+
+/* Unpatched, a mode of 0 is also what is shown after boot, when all is traced. */
+static const char *why_etm3_traces_nothing(const struct device *unit)
+{
+	u64 mode = device__number(unit, "mode");
+
+	if (device__number(unit, "enable_event") == ETM3_NEVER)
+		return "enable_event is never true";
+	if (mode && !(mode & (ETM3_MODE_EXCLUDE | MODE_EXCLUDES_A_LEVEL)) && !is_patched(unit) &&
+	    !has_address(unit, "addr_range"))
+		return "mode lacks bit 0, and there is no addr_range to include";
+	return NULL;
 }
 
 /* Returns NULL if the unit would trace something. */
@@ -122,15 +161,13 @@ static const char *why_nothing_is_traced(const struct device *unit)
 	u64 mode = ETM4_MODE_STARTED, event = 1;
 
 	if (!device__is_etm4(unit))
-		return device__number(unit, "enable_event") == ETM3_NEVER ?
-			       "enable_event is never true" :
-			       NULL;
+		return why_etm3_traces_nothing(unit);
 	path__read_number(device__path(unit, "mode"), &mode);
 	path__read_number(device__path(unit, "event_vinst"), &event);
 	if (!event)
 		return "event_vinst is never true";
 	if (!(mode & ETM4_MODE_STARTED) && device__number(unit, "nr_addr_cmp") &&
-	    !has_start_address(unit))
+	    !has_address(unit, "addr_start"))
 		return "mode lacks bit 27, and there is no addr_start";
 	if (!(~device__number(unit, "ns_exlevel_vinst") & ETM4_EL0_AND_EL1))
 		return "ns_exlevel_vinst excludes both EL0 and EL1";
@@ -140,19 +177,24 @@ static const char *why_nothing_is_traced(const struct device *unit)
 static void check_sync(struct findings *findings, const struct device *unit,
 		       const struct device *sink)
 {
-	u64 order, size = sink ? device__buffer_size(sink) : 0;
+	bool is_etm4 = device__is_etm4(unit);
+	const char *fix = is_etm4 ? "write 8 to syncfreq" : "write 0x100 to sync_freq";
+	u64 period, size = sink ? device__buffer_size(sink) : 0;
 
-	if (!path__read_number(device__path(unit, "syncfreq"), &order))
+	if (!path__read_number(device__path(unit, is_etm4 ? "syncfreq" : "sync_freq"), &period))
 		return;
-	if (!order)
-		findings__add(findings, WARNING, "write 8 to syncfreq",
+	if (is_etm4 && period)
+		period = 1ULL << period % 64;
+	/* A patched driver shortens the period to suit the sink. */
+	if (!period)
+		findings__add(findings, WARNING, fix,
 			      "%s has no periodic A-sync, so a buffer that wraps cannot be decoded",
 			      unit->name);
-	else if (size && order < 64 && 1ULL << order >= size)
-		findings__add(findings, WARNING, "write 8 to syncfreq",
-			      "%s sends an A-sync every %llu bytes, but %s holds %" PRIu64
+	else if (size && period >= size && !is_patched(unit))
+		findings__add(findings, WARNING, fix,
+			      "%s sends an A-sync every %" PRIu64 " bytes, but %s holds %" PRIu64
 			      ", so a dump may have none",
-			      unit->name, 1ULL << order, sink->name, size);
+			      unit->name, period, sink->name, size);
 }
 
 static void check_unit(struct findings *findings, const struct topology *topology,

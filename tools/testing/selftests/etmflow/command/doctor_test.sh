@@ -103,6 +103,32 @@ idle_states_are_a_warning_unless_state_is_saved()
 	expect_finding 0 "Found nothing"
 }
 
+the_driver_decides_whether_state_is_saved()
+{
+	etm3_system
+	mkdir -p "$cpus/cpu1/cpuidle" "$root"/sys/module/coresight_etm3x
+	set_files "$cpus/cpu1/cpuidle" state1/{disable=0,name=cpu-sleep}
+	set_files "$devices/etm1" last_session/state_lost=0
+	expect_finding 0 "may power down CPU 1" "coresight_etm3x.pm_save_enable=2"
+	set_files "$devices" of_node/arm,coresight-loses-context-with-cpu=
+	expect_finding 0 "Found nothing"
+	set_files "$root/sys/module/coresight_etm3x" parameters/pm_save_enable=1
+	expect_finding 0 "may power down CPU 1"
+	rm -r "$devices/etm1/last_session" "$root/sys/module/coresight_etm3x"
+	expect_finding 0 "may power down CPU 1" "cpuidle.off=1"
+}
+
+etm3_settings_are_checked_unless_the_driver_mends_them()
+{
+	etm3_system
+	set_files "$devices" etb0/{enable_sink=1,mgmt/rdp=0x100} etm0/mode=0x8 etm1/mode=0x0
+	expect_finding 1 "etm0 would trace nothing: mode lacks bit 0" "etm1 sends an A-sync every 1024"
+	reject_stdout "etm1 would"
+	set_files "$devices/etm0" last_session/state_lost=0
+	set_files "$devices/etm1" mode=0x8 'addr_range=0x1000 0x2000' sync_freq=0x100
+	expect_finding 0 "Found nothing"
+}
+
 a_busy_sink_is_a_problem()
 {
 	juno_system
@@ -143,6 +169,8 @@ tap_test a_bus_with_nothing_on_it_is_explained
 tap_test a_loop_with_no_sink_is_a_problem
 tap_test trbe_is_a_sink
 tap_test idle_states_are_a_warning_unless_state_is_saved
+tap_test the_driver_decides_whether_state_is_saved
+tap_test etm3_settings_are_checked_unless_the_driver_mends_them
 tap_test a_busy_sink_is_a_problem
 tap_test lack_of_access_is_a_problem
 tap_test settings_that_trace_nothing_are_a_problem

@@ -84,6 +84,15 @@ split_system()
 	add_sink tmc_etf1 "" mgmt/rsz=0x400
 }
 
+# An ETMv3.5 and a PTM.
+etm3_system()
+{
+	empty_system
+	add_etm3 etm0 0 etb0 0x410cf250
+	add_etm3 etm1 1 etb0 0x411cf312
+	add_sink etb0 "" mgmt/rdp=0x800
+}
+
 armv9_system()
 {
 	empty_system
