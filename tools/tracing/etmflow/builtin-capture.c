@@ -83,7 +83,7 @@ static const struct option_spec capture_options[] = {
 	{ "cpu", 'C', "LIST", "trace these CPUs, and run COMMAND on them: 0,2-3", parse_cpus, 0 },
 	{ "sink", 0, "NAME", "the default is the one that the most CPUs reach", parse_sink, 0 },
 	{ "filter", 0, "WHAT",
-	  "trace only a function, or START-END in hexadecimal,\nof the program or else of the kernel; kernel:WHAT\nskips the program. May be repeated",
+	  "trace only a function, or START-END in hexadecimal,\nof the program, the kernel or a library; or say\nwhich: kernel:WHAT, libc:WHAT. May be repeated",
 	  parse_filter, 0 },
 	{ "buffer-size", 0, "SIZE", "of an ETR, such as 64M", parse_buffer_size, 0 },
 	{ "root", 0, "DIR", "find /sys, /dev and /proc under DIR", parse_root, 0 },
@@ -111,7 +111,7 @@ static bool prepare_command(struct capture *capture)
 			   &capture->interruption))
 		return false;
 	etmf_array__for_each(text, &capture->request.filters)
-		if (!filter__add(&capture->filter, *text, &capture->tracee))
+		if (!filter__add(&capture->filter, *text, &capture->tracee, &capture->interruption))
 			return false;
 	return true;
 }

@@ -175,7 +175,7 @@ bool etmf_elf__is_m_profile(const struct etmf_elf *elf)
 	return false;
 }
 
-bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address)
+static bool find_symbol(const struct etmf_elf *elf, const char *name, bool defined, u64 *address)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -189,7 +189,7 @@ bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address
 			continue;
 		table = elf_getdata(section, NULL);
 		for (int i = 0; i < INT_MAX && gelf_getsym(table, i, &symbol); i++) {
-			if (symbol.st_shndx != SHN_UNDEF &&
+			if ((symbol.st_shndx != SHN_UNDEF) == defined &&
 			    has_name(elf, header.sh_link, symbol.st_name, name)) {
 				*address = symbol.st_value;
 				return true;
@@ -197,6 +197,18 @@ bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address
 		}
 	}
 	return false;
+}
+
+bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address)
+{
+	return find_symbol(elf, name, true, address);
+}
+
+bool etmf_elf__imports(const struct etmf_elf *elf, const char *name)
+{
+	u64 address;
+
+	return find_symbol(elf, name, false, &address);
 }
 
 bool etmf_elf__address_of(const struct etmf_elf *elf, u64 offset, u64 *address)

@@ -43,5 +43,6 @@ bool etmf_elf__address_of(const struct etmf_elf *elf, u64 offset, u64 *address);
 bool etmf_elf__section(const struct etmf_elf *elf, const char *name,
 		       struct etmf_elf_extent *section);
 bool etmf_elf__symbol(const struct etmf_elf *elf, const char *name, u64 *address);
+bool etmf_elf__imports(const struct etmf_elf *elf, const char *name);
 
 #endif /* ETMF_INPUT_ELF_H */

@@ -96,6 +96,7 @@ static int add_symbols(struct etmf_symbol_table *table, const struct symbol_sect
 		if (!names_code(&entry) || !*symbol.name || etmf_is_mapping_symbol(symbol.name) ||
 		    !file_offset(&table->program.elf, section, &entry, &symbol.start))
 			continue;
+		symbol.is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC;
 		symbol.end = symbol.start + min_u64(entry.st_size, UINT64_MAX - symbol.start);
 		if (etmf_array__push(&table->symbols, symbol))
 			return -ENOMEM;

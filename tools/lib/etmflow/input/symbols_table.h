@@ -14,6 +14,7 @@ struct etmf_symbol {
 	u32 outer; /* 1 + the index of the symbol inside which it starts, or 0 */
 	u8 binding; /* STB_* */
 	bool is_plt;
+	bool is_ifunc; /* it only chooses the function that its callers get */
 };
 
 struct etmf_symbol_table {

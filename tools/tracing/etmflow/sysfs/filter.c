@@ -4,11 +4,24 @@
 #include <stdlib.h>
 
 #include "../console.h"
+#include "core/hash.h"
 #include "core/util.h"
 #include "filter.h"
 #include "input/symbols_table.h"
 
-#define KERNEL_PREFIX "kernel:"
+#define KERNEL "kernel"
+
+/* The search for the code of one filter. */
+struct search {
+	struct filter *filter;
+	const char *text;
+	struct filter_spec spec;
+	struct tracee *tracee;
+	bool found;
+	bool failed; /* a message has said why */
+	bool imported; /* a file that was searched takes the symbol from a library */
+	bool file_exists;
+};
 
 static const char *parse_address(const char **text, u64 *address)
 {
@@ -25,11 +38,18 @@ static const char *parse_address(const char **text, u64 *address)
 
 const char *filter_spec__parse(struct filter_spec *spec, const char *text)
 {
-	const char *problem;
+	const char *problem, *colon = strrchr(text, ':');
 
-	*spec = (struct filter_spec){ .in_kernel = !strncasecmp(text, KERNEL_PREFIX,
-								strlen(KERNEL_PREFIX)) };
-	text += spec->in_kernel ? strlen(KERNEL_PREFIX) : 0;
+	*spec = (struct filter_spec){};
+	if (strstr(text, "::"))
+		return "give a C++ name in its mangled form, as nm shows it";
+	if (colon) {
+		snprintf(spec->file.at, sizeof(spec->file.at), "%.*s", (int)(colon - text), text);
+		text = colon + 1;
+	}
+	spec->in_kernel = !strcasecmp(spec->file.at, KERNEL);
+	if (spec->in_kernel)
+		spec->file.at[0] = '\0';
 	if (*text && !isdigit((unsigned char)*text) && !strchr(text, '-')) {
 		spec->symbol = text;
 		return NULL;
@@ -40,7 +60,7 @@ const char *filter_spec__parse(struct filter_spec *spec, const char *text)
 	problem = parse_address(&text, &spec->range.end);
 	if (problem || *text)
 		return problem ?: "a range is START-END, in hexadecimal";
-	spec->in_kernel |= spec->range.start >> 63;
+	spec->in_kernel |= !spec->file.at[0] && spec->range.start >> 63;
 	return spec->range.start < spec->range.end ? NULL : "the end must be above the start";
 }
 
@@ -64,19 +84,19 @@ static void add_range(struct filter *filter, struct range range)
 	filter->ranges.at[place] = range;
 }
 
-/* Adds a part of the program's file, if it is mapped as code. */
-static bool add_offsets(struct filter *filter, const struct tracee *tracee, u64 start, u64 end)
+/* Adds a part of a file, if it is mapped as code. */
+static void add_offsets(struct search *search, const char *path, u64 start, u64 end)
 {
-	etmf_array__for_each(map, &tracee->maps) {
+	etmf_array__for_each(map, &search->tracee->maps) {
 		u64 bias = map->start - map->offset;
 
-		if (!strcmp(map->name, tracee->program.at) && start >= map->offset &&
+		if (!strcmp(map->name, path) && start >= map->offset &&
 		    end - map->offset <= map->end - map->start) {
-			add_range(filter, (struct range){ start + bias, end + bias, false });
-			return true;
+			add_range(search->filter,
+				  (struct range){ start + bias, end + bias, false });
+			search->found = true;
 		}
 	}
-	return false;
 }
 
 /* A label in assembly has no size, and runs to the next symbol or the end of its segment. */
@@ -95,31 +115,96 @@ static u64 symbol_end(const struct etmf_symbol_table *table, const struct etmf_s
 	return end;
 }
 
-static bool add_from_program(struct filter *filter, const struct filter_spec *spec,
-			     const struct tracee *tracee)
+static void add_symbol(struct search *search, const struct etmf_symbol_table *table)
 {
-	struct etmf_symbol_table table = { .path = tracee->program.at };
-	u64 size = spec->range.end - spec->range.start;
-	const struct etmf_elf_extent *segment;
-	bool found = false;
+	search->imported |= etmf_elf__imports(&table->program.elf, search->spec.symbol);
+	etmf_array__for_each(symbol, &table->symbols) {
+		if (search->failed || symbol->is_plt ||
+		    strcmp(symbol->name, search->spec.symbol) != 0)
+			continue;
+		search->failed = symbol->is_ifunc;
+		if (symbol->is_ifunc)
+			say("--filter %s: in %s this only chooses one of several implementations\n"
+			    "  name the one that runs, or give its range",
+			    search->text, table->path);
+		else
+			add_offsets(search, table->path, symbol->start, symbol_end(table, symbol));
+	}
+}
 
+static void add_addresses(struct search *search, const struct etmf_symbol_table *table)
+{
+	const struct range *range = &search->spec.range;
+	const struct etmf_elf_extent *segment =
+		etmf_elf__segment_at(&table->program.elf, range->start);
+
+	if (segment && segment->executable && range->end - segment->address <= segment->size)
+		add_offsets(search, table->path, range->start - segment->address + segment->offset,
+			    range->end - segment->address + segment->offset);
+}
+
+static bool is_over(const struct search *search)
+{
+	return search->found || search->failed;
+}
+
+/* libz.so.1.2.13 is also called libz.so.1 and libz, and libc-2.31.so libc. */
+static bool is_called(const char *path, const char *name)
+{
+	size_t length = strlen(name);
+	struct path real;
+
+	if (strchr(name, '/'))
+		return realpath(name, real.at) && !strcmp(path, real.at);
+	path = basename(path);
+	return !strncmp(path, name, length) && (!path[length] || strchr(".-", path[length]));
+}
+
+static void search_file(struct search *search, const char *path)
+{
+	const char *wanted = search->spec.file.at;
+	struct etmf_symbol_table table = { .path = path };
+
+	if (is_over(search) || *path != '/' || (*wanted && !is_called(path, wanted)))
+		return;
+	search->file_exists = true;
 	if (etmf_symbol_table__read_elf(&table, NULL) == -ENOMEM)
 		out_of_memory();
-	etmf_array__for_each(symbol, &table.symbols)
-		if (spec->symbol && !symbol->is_plt && !strcmp(symbol->name, spec->symbol))
-			found |= add_offsets(filter, tracee, symbol->start,
-					     symbol_end(&table, symbol));
-
-	segment = spec->symbol ? NULL : etmf_elf__segment_at(&table.program.elf, spec->range.start);
-	if (segment && segment->executable && spec->range.end - segment->address <= segment->size) {
-		u64 offset = spec->range.start - segment->address + segment->offset;
-
-		found = add_offsets(filter, tracee, offset, offset + size);
-	}
+	if (search->spec.symbol)
+		add_symbol(search, &table);
+	else
+		add_addresses(search, &table);
 	free(table.symbols.at);
 	etmf_symbol_file__close(&table.program);
 	etmf_symbol_file__close(&table.debug);
-	return found;
+}
+
+/*
+ * Each library is searched as soon as it is mapped, so that none of its code has run. The loader
+ * has private copies of functions of the C library, so it comes last unless it was named.
+ */
+static void search_libraries(struct search *search, struct interruption *interruption)
+{
+	struct tracee *tracee = search->tracee;
+	struct etmf_hash searched = {};
+	int more = 1;
+
+	while (more > 0) {
+		/* Those that were loaded first are highest. */
+		for (size_t i = tracee->maps.nr; i--;) {
+			const struct code_map *map = &tracee->maps.at[i];
+
+			if (etmf_hash__get(&searched, map->start, 0) ||
+			    (!search->spec.file.at[0] && !strcmp(map->name, tracee->loader.at)))
+				continue;
+			must_fit(etmf_hash__set(&searched, map->start, 0, true));
+			search_file(search, map->name);
+		}
+		more = is_over(search) ? 0 : tracee__load_more(tracee, interruption);
+	}
+	etmf_hash__clear(&searched);
+	search->failed |= more < 0;
+	search_file(search, tracee->loader.at);
 }
 
 static bool add_from_kernel(struct filter *filter, const struct filter_spec *spec)
@@ -142,29 +227,53 @@ static bool add_from_kernel(struct filter *filter, const struct filter_spec *spe
 	return true;
 }
 
-bool filter__add(struct filter *filter, const char *text, const struct tracee *tracee)
+static void explain_failure(const struct search *search)
 {
-	struct filter_spec spec;
-	const char *advice;
-
-	filter_spec__parse(&spec, text);
-	if ((!spec.in_kernel && add_from_program(filter, &spec, tracee)) ||
-	    add_from_kernel(filter, &spec))
-		return true;
-
-	if (!spec.symbol)
-		advice =
+	const struct filter_spec *spec = &search->spec;
+	const char *program = search->tracee->program.at, *file = spec->file.at;
+	const char *what =
+		spec->symbol ? "there is no such function in" : "this is not all mapped code of";
+	const char *advice =
+		spec->symbol ?
+			"it may be inlined or stripped, or in a library that dlopen() loads; C++ names are mangled" :
 			"give the addresses that nm or /proc/kallsyms shows, not the opcodes at them";
-	else
-		advice =
-			"it may be inlined, stripped or in a shared library; C++ names are mangled";
-	say("--filter %s: %s %s%sthe kernel\n  %s%s", text,
-	    spec.symbol ? "there is no such function in" : "this is not all mapped code of",
-	    spec.in_kernel ? "" : tracee->program.at, spec.in_kernel ? "" : " or ", advice,
-	    filter->kernel.functions.nr ?
-		    "" :
-		    "\n  /proc/kallsyms shows no addresses: see kernel.kptr_restrict and CONFIG_KALLSYMS");
-	return false;
+
+	if (*file && !search->file_exists) {
+		say("--filter %s: %s does not load %s when it starts\n"
+		    "  for a library that dlopen() loads, name it in LD_PRELOAD",
+		    search->text, program, file);
+	} else if (*file) {
+		say("--filter %s: %s %s\n  %s", search->text, what, file, advice);
+	} else {
+		say("--filter %s: %s %s%sthe kernel\n  %s%s", search->text, what,
+		    spec->in_kernel ? "" : program,
+		    spec->in_kernel ? "" :
+		    spec->symbol    ? ", its libraries or " :
+				      " or ",
+		    advice,
+		    search->filter->kernel.functions.nr || search->imported ?
+			    "" :
+			    "\n  /proc/kallsyms shows no addresses: see kernel.kptr_restrict and CONFIG_KALLSYMS");
+	}
+}
+
+bool filter__add(struct filter *filter, const char *text, struct tracee *tracee,
+		 struct interruption *interruption)
+{
+	struct search search = { .filter = filter, .text = text, .tracee = tracee };
+	const struct filter_spec *spec = &search.spec;
+
+	filter_spec__parse(&search.spec, text);
+	if (!spec->in_kernel)
+		search_file(&search, tracee->program.at);
+	/* The kernel has a memcpy() too, but that is not the one that the program calls. */
+	if (!is_over(&search) && !spec->file.at[0] && !search.imported)
+		search.found = add_from_kernel(filter, spec);
+	if (!is_over(&search) && !spec->in_kernel && (spec->symbol || spec->file.at[0]))
+		search_libraries(&search, interruption);
+	if (!is_over(&search))
+		explain_failure(&search);
+	return search.found && !search.failed;
 }
 
 void filter__release(struct filter *filter)

@@ -13,6 +13,7 @@ struct range {
 
 /* The argument of one --filter. */
 struct filter_spec {
+	struct path file; /* the library that was named, or empty */
 	const char *symbol; /* NULL if it is a range */
 	struct range range;
 	bool in_kernel; /* for certain; otherwise the program is tried first */
@@ -27,8 +28,9 @@ struct filter {
 	struct kernel kernel;
 };
 
-/* Returns false after a message. */
-bool filter__add(struct filter *filter, const char *text, const struct tracee *tracee);
+/* It runs @tracee's loader if it needs a library. Returns false after a message. */
+bool filter__add(struct filter *filter, const char *text, struct tracee *tracee,
+		 struct interruption *interruption);
 void filter__release(struct filter *filter);
 
 #endif /* ETMFLOW_SYSFS_FILTER_H */

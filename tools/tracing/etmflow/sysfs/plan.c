@@ -102,7 +102,7 @@ static void add_perf_filter(struct text *text, const char *spec, const char *pro
 		text__format(text, "0x%" PRIx64 "/0x%" PRIx64, filter.range.start,
 			     filter.range.end - filter.range.start);
 	if (!filter.in_kernel)
-		text__format(text, " @ %s", program);
+		text__format(text, " @ %s", filter.file.at[0] ? filter.file.at : program);
 }
 
 static void suggest_perf(const struct plan *plan, const struct request *request)
@@ -110,13 +110,14 @@ static void suggest_perf(const struct plan *plan, const struct request *request)
 	struct path program = find_program(request->command[0]);
 	struct text line = {}, filters = {};
 	const char *lead = " -C ";
-	bool in_kernel = false;
+	bool in_kernel = false, needs_path = false;
 
 	etmf_array__for_each(spec, &request->filters) {
 		struct filter_spec filter;
 
 		filter_spec__parse(&filter, *spec);
 		in_kernel |= filter.in_kernel;
+		needs_path |= filter.file.at[0] && !strchr(filter.file.at, '/');
 		add_perf_filter(&filters, *spec, program.at);
 	}
 	text__format(&line, "perf record -e cs_etm//%s", in_kernel ? "" : "u");
@@ -135,6 +136,8 @@ static void suggest_perf(const struct plan *plan, const struct request *request)
 	for (char **word = request->command; *word; word++)
 		add_shell_word(&line, *word);
 	say("the sink is TRBE, which only perf can drive. Use:\n  %.*s", (int)line.nr, line.at);
+	if (needs_path)
+		say("perf needs the full path of a library in place of its name");
 	text__release(&line);
 	text__release(&filters);
 }

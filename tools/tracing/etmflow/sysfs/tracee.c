@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,10 +10,14 @@
 
 #include "../console.h"
 #include "core/util.h"
+#include "input/cursor.h"
 #include "tracee.h"
 
 #define STATUS_NOT_STARTED 127
 #define MAX_SPECIAL_MAP (1 << 20)
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+/* This is undefined in A64, A32, T32 and x86 alike, and its SIGILL leaves the PC on it. */
+#define UNDEFINED_INSTRUCTION 0xe7f0def0UL
 
 void interruption__watch(struct interruption *interruption)
 {
@@ -154,7 +159,8 @@ become_command(char **command, const cpu_set_t *cpus, const struct interruption 
 bool tracee__start(struct tracee *tracee, char **command, const cpu_set_t *cpus,
 		   const struct interruption *interruption)
 {
-	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+	const long options =
+		PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
 	pid_t pid = fork();
 
 	*tracee = (struct tracee){};
@@ -177,6 +183,10 @@ bool tracee__start(struct tracee *tracee, char **command, const cpu_set_t *cpus,
 		    strerror(errno));
 		return false;
 	}
+	etmf_array__for_each(map, &tracee->maps)
+		if (map->name[0] == '/' && strcmp(map->name, tracee->program.at) != 0)
+			snprintf(tracee->loader.at, sizeof(tracee->loader.at), "%s", map->name);
+	tracee->loaded = !tracee->loader.at[0];
 	return true;
 }
 
@@ -198,31 +208,116 @@ static void await_signal(const struct tracee *tracee, struct interruption *inter
 		kill(tracee->pid, number);
 }
 
+/* Returns false if it has gone. */
+static bool await_stop(struct tracee *tracee, struct interruption *interruption)
+{
+	pid_t changed;
+
+	while (!(changed = waitpid(tracee->pid, &tracee->status, WNOHANG)))
+		await_signal(tracee, interruption);
+	if (changed < 0 || !WIFSTOPPED(tracee->status))
+		tracee->pid = 0;
+	return tracee->pid;
+}
+
+/* Returns a cursor over the start of the file, which is empty if it cannot be read. */
+static struct etmf_cursor read_start(struct path path, u8 *bytes, size_t room)
+{
+	int fd = open(path.at, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, bytes, room);
+
+	if (fd >= 0)
+		close(fd);
+	return (struct etmf_cursor){ .next = bytes, .left = size > 0 ? (size_t)size : 0 };
+}
+
+/* Returns 0 if it is not known. Bit 0 of an entry point would only say that it is Thumb code. */
+static unsigned long entry_point(const struct tracee *tracee)
+{
+	u8 header[EI_NIDENT] = {}, bytes[1024];
+	struct etmf_cursor vector = read_start(process_file(tracee, "auxv"), bytes, sizeof(bytes));
+	size_t word;
+
+	read_start(process_file(tracee, "exe"), header, sizeof(header));
+	word = header[EI_CLASS] == ELFCLASS32 ? sizeof(u32) : sizeof(u64);
+	while (!vector.overrun) {
+		u64 type = etmf_cursor__number(&vector, word);
+		u64 value = etmf_cursor__number(&vector, word);
+
+		if (type == AT_ENTRY)
+			return (unsigned long)value & ~1UL;
+	}
+	return 0;
+}
+
+/* A library's constructor may try instructions out, and so take a SIGILL of its own. */
+static bool is_at_trap(const struct tracee *tracee, unsigned long trap)
+{
+	siginfo_t info;
+
+	return WSTOPSIG(tracee->status) == SIGILL &&
+	       !ptrace(PTRACE_GETSIGINFO, tracee->pid, NULL, &info) &&
+	       (unsigned long)info.si_addr == trap;
+}
+
+/* Returns false if it ends, or runs another program, first. */
+static bool run_to_new_code(struct tracee *tracee, struct interruption *interruption,
+			    unsigned long trap)
+{
+	size_t nr_maps = tracee->maps.nr;
+	long pending = 0;
+
+	while (tracee->maps.nr <= nr_maps && !tracee->loaded) {
+		ptrace(PTRACE_SYSCALL, tracee->pid, NULL, pending);
+		if (!await_stop(tracee, interruption) || tracee->status >> 16)
+			return false;
+		tracee->loaded = is_at_trap(tracee, trap);
+		pending = WSTOPSIG(tracee->status) == SYSCALL_STOP ? 0 : WSTOPSIG(tracee->status);
+		if (!pending)
+			read_maps(tracee);
+	}
+	return true;
+}
+
+int tracee__load_more(struct tracee *tracee, struct interruption *interruption)
+{
+	unsigned long entry, code;
+
+	if (tracee->loaded)
+		return 0;
+	entry = entry_point(tracee);
+	errno = 0;
+	code = ptrace(PTRACE_PEEKTEXT, tracee->pid, entry, NULL);
+	if (errno || ptrace(PTRACE_POKETEXT, tracee->pid, entry, UNDEFINED_INSTRUCTION)) {
+		say("cannot stop %s at its entry point: %s", tracee->program.at, strerror(errno));
+		return -1;
+	}
+	if (run_to_new_code(tracee, interruption, entry) &&
+	    !ptrace(PTRACE_POKETEXT, tracee->pid, entry, code))
+		return 1;
+	say("%s ended while its libraries were being loaded", tracee->program.at);
+	return -1;
+}
+
 void tracee__run(struct tracee *tracee, struct interruption *interruption, bool keep_first_program)
 {
 	ptrace(PTRACE_CONT, tracee->pid, NULL, 0L);
-	for (;;) {
-		pid_t changed = waitpid(tracee->pid, &tracee->status, WNOHANG);
+	while (await_stop(tracee, interruption)) {
 		int event = tracee->status >> 16;
 
-		if (!changed) {
-			await_signal(tracee, interruption);
-			continue;
-		}
-		if (changed < 0 || !WIFSTOPPED(tracee->status))
-			break;
 		tracee->replaced |= event == PTRACE_EVENT_EXEC;
 		if (event && !(tracee->replaced && keep_first_program))
 			read_maps(tracee);
 		ptrace(PTRACE_CONT, tracee->pid, NULL, event ? 0L : (long)WSTOPSIG(tracee->status));
 	}
-	tracee->pid = 0;
 }
 
 void tracee__release(struct tracee *tracee)
 {
 	if (tracee->pid) {
 		kill(tracee->pid, SIGKILL);
+		/* One that is already exiting ignores the signal, and waits to be let go. */
+		ptrace(PTRACE_CONT, tracee->pid, NULL, 0L);
 		while (waitpid(tracee->pid, &tracee->status, 0) > 0 && WIFSTOPPED(tracee->status))
 			ptrace(PTRACE_CONT, tracee->pid, NULL, 0L);
 	}

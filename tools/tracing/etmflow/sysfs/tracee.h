@@ -21,7 +21,9 @@ struct tracee {
 	pid_t pid; /* 0 once it has gone */
 	int status; /* as from waitpid() */
 	bool replaced; /* it ran exec again */
+	bool loaded; /* it has come to the entry point of its program */
 	struct path program;
+	struct path loader; /* the dynamic one; empty if there is none */
 	ETMF_ARRAY(struct code_map) maps;
 };
 
@@ -40,6 +42,11 @@ struct path find_program(const char *name);
 /* @cpus may be NULL. Returns false after a message. Release it either way. */
 bool tracee__start(struct tracee *tracee, char **command, const cpu_set_t *cpus,
 		   const struct interruption *interruption);
+/*
+ * Lets the dynamic loader run until it has mapped more code. Returns 1; 0 if there is no more, and
+ * the program is about to start; or -1 after a message.
+ */
+int tracee__load_more(struct tracee *tracee, struct interruption *interruption);
 /* Lets it run to its end. With @keep_first_program, the maps are not updated after an exec. */
 void tracee__run(struct tracee *tracee, struct interruption *interruption, bool keep_first_program);
 void tracee__release(struct tracee *tracee);

@@ -36,13 +36,13 @@ step_says()
 	grep -qE -- "$3" "$results/$1.log" || fail "no '$3' in: $(< "$results/$1.log")"
 }
 
-# counts_calls NAME CALLS
+# counts_calls NAME CALLS [FUNCTION]
 counts_calls()
 {
 	step_says "$1" 0 "^etmflow: saved"
 	run etmflow report -i "$results/$1" --itrace=r --sort sym -n --strict
 	expect_status 0
-	expect_stdout " $2 +\[.\] leaf$"
+	expect_stdout " $2 +\[.\] (${3:-leaf})$"
 }
 
 # The command sleeps between two system calls, long enough for its CPU to power down.
@@ -91,6 +91,7 @@ the_guide_works()
 		cat "$out" >> "$tmp/reports"
 	done < <(sed -n 's/^ *host\$ //p' "$OLDPWD/$guide")
 	grep -qE ' 200 +\[\.\] leaf$' "$tmp/reports" || fail "leaf is not counted"
+	grep -qE '100.00% +libc.so.6 +\[\.\] qsort_r$' "$tmp/reports" || fail "qsort_r is not named"
 	grep -qE '100.00% +\[k\] vfs_read$' "$tmp/reports" || fail "vfs_read is not named"
 }
 
@@ -99,6 +100,27 @@ wrapped_buffer_decodes()
 	step_says "$1" 0 "wrapped, so only the end"
 	run etmflow report -i "$results/$1" --sort sym
 	expect_stdout "100.00% +\[.\] leaf$"
+}
+
+# It was read from the ETB by hand, after an earlier dump had taken the first A-sync.
+live_dump_decodes_or_is_explained()
+{
+	run etmflow report -i "$results/second.bin" --vmlinux "$results/vmlinux" --itrace=r --sort sym -n
+	if [[ $kernel == patched ]]; then
+		expect_status 0
+		expect_stdout " 3 +\[k\] ksys_sync$"
+	else
+		expect_status 1
+		expect_stderr "no A-sync"
+		expect_stderr "syncfreq"
+	fi
+}
+
+wrong_protocol_is_explained()
+{
+	run etmflow report -i "$results/etr/trace.bin" --image "$results/etr/busy" --protocol "$1"
+	expect_status 1
+	expect_stderr "looks like ETMv4 trace"
 }
 
 needs_no_libraries()
@@ -118,11 +140,20 @@ small_buffer_story()
 		echo 1 > $devices/etb0/enable_sink
 		echo 0xc > $devices/etm0/syncfreq
 		step sync etmflow doctor
+		put "$(sort /proc/kallsyms | grep -A 1 ' ksys_sync$' | cut -c 1-8 | xargs)" etm0/addr_range
+		put 1 etm0/enable_source
+		for dump in first second; do
+			sync; sync; sync
+			dd if=/dev/etb0 of=/out/$dump.bin bs=4096 count=1
+		done
+		put 0 etm0/enable_source
 		echo "0x1000 0x2000 1" > $devices/etm0/addr_range
 		capture leaf --filter leaf -- busy 25
 		capture wrapped --filter leaf -- busy 3000
 	END
-	tap_test step_says sync 0 "etm0 sends an A-sync every 4096 bytes, but etb0 holds 4096"
+	[[ $kernel == patched ]] ||
+		tap_test step_says sync 0 "etm0 sends an A-sync every 4096 bytes, but etb0 holds 4096"
+	tap_test live_dump_decodes_or_is_explained
 	tap_test counts_calls leaf 100
 	tap_test settings_are_restored leaf
 	tap_test opencsd_agrees leaf
@@ -151,6 +182,8 @@ hikey_story()
 	if [[ $kernel == patched ]]; then
 		tap_test step_says in_use 1 "address comparator 0 is in use"
 		tap_test step_says long_range 1 "Invalid argument"
+		tap_test step_says wrong_sink 1 "etm1: tracing starts at once"
+		tap_test step_says wrong_sink 1 "tmc_etf0: no trace to read"
 		tap_test step_says late 0 "written while tracing"
 		tap_test step_says idle 0 "lost its state"
 	fi
@@ -159,6 +192,9 @@ hikey_story()
 		tap_test settings_are_restored "$name"
 	done
 	tap_test opencsd_agrees etr
+	tap_test wrong_protocol_is_explained etm3
+	tap_test wrong_protocol_is_explained ptm
+	tap_test counts_calls library 8 'raise|gsignal'
 	tap_test trace_survives_idle
 	tap_test step_says interrupted 130 "^etmflow: saved"
 	tap_test settings_are_restored interrupted
@@ -166,26 +202,27 @@ hikey_story()
 
 etm3_and_ptm()
 {
-	start tc2 armhf --model etb-size=128K <<- 'END'
+	start tc2 armhf --repeatable --model etb-size=128K <<- 'END'
 		step doctor etmflow doctor
 		capture etm3 --cpu 0 --filter leaf -- busy 250
 		echo "0x1000 0x2000" > $devices/etm1/addr_range
 		capture ptm --cpu 1 --filter leaf -- busy 250
 		capture all -- busy 10
+		capture library --filter libc:raise --filter __tls_get_addr -- busy 64
 	END
 	tap_test step_says doctor 0 "etm1 \(PTM, CPU 1\)"
 	for name in etm3 ptm; do
 		tap_test counts_calls "$name" 1000
 		tap_test opencsd_agrees "$name"
 	done
+	tap_test counts_calls library 8 'raise|gsignal'
 	tap_test settings_are_restored ptm
 	tap_test user_space_is_whole all 40
 }
 
-kernel=stock
-small_buffer_story
-hikey_story
-kernel=patched
-hikey_story
+for kernel in stock patched; do
+	small_buffer_story
+	hikey_story
+done
 etm3_and_ptm
 tap_done

@@ -19,6 +19,33 @@ int main(int argc, char **argv) { printf("%p\n", work); fflush(stdout); return a
 END
 build_loop "$suite_tmp/loop"
 
+# The library's constructor prints where shared() is, and copies etm1 as it is then.
+library=$suite_tmp/libdemo.so.1.2
+user=$suite_tmp/user
+gcc -shared -fPIC -o "$library" -x c - << 'END'
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+int shared(int n) { return n - 1; }
+int inner(int n) { return n + 2; }
+static void *choose(void) { return inner; }
+int chosen(int n) __attribute__((ifunc("choose")));
+static sigjmp_buf probe;
+static void recover(int number) { siglongjmp(probe, number); }
+__attribute__((constructor)) static void start(void)
+{
+	signal(SIGILL, recover);
+	if (!sigsetjmp(probe, 1))
+		raise(SIGILL);
+	printf("%p\n", shared);
+	fflush(stdout);
+	if (system("cp -r root/sys/bus/coresight/devices/etm1 ."))
+		abort();
+}
+END
+gcc -fPIE -pie -o "$user" -x c - -x none "$library" <<< 'int shared(int); int main(void) { return shared(1); }'
+
 capture()
 {
 	show_system > before
@@ -137,6 +164,8 @@ trbe_gives_the_perf_line()
 	eval "set -- $(tail -n 1 "$err")"
 	expect_equal "$(printf '%s|' "$@")" \
 		"perf|record|-e|cs_etm//u|--filter|filter work @ $program|--|$program|it's \$HOME|"
+	capture --filter "$library:shared" -- "$user"
+	expect_stderr "filter shared @ $library"
 	expect_restored
 }
 
@@ -175,14 +204,59 @@ filter_follows_the_load_address()
 	expect_restored
 }
 
+# library_filter_is_set_before_its_code_runs PREFIX symbol|range
+library_filter_is_set_before_its_code_runs()
+{
+	local start size filter=shared
+
+	juno_system
+	echo 'ffff800080010000 T shared' > "$root/proc/kallsyms"
+	echo 'ffff800080010100 T _etext' >> "$root/proc/kallsyms"
+	ln -s "$library" link
+	read -r start size _ < <(nm -S "$library" | grep ' shared$')
+	[[ $2 == symbol ]] || filter=$(printf '%x-%x' $((0x$start)) $((0x$start + 0x$size)))
+	capture --filter "$1$filter" -- "$user"
+	expect_status 0
+	reject_stderr "exited|signal"
+	expect_equal "$(cat etm1/{enable_source,addr_range} | xargs)" \
+		"$(printf '1 %#x %#x 0' "$(< "$out")" $(($(< "$out") + 0x$size - 1)))"
+	cmp capture-1/libdemo.so.1.2 "$library"
+	expect_restored
+}
+
+# The loader comes last, so the program is stopped at its entry point, and must go on from there.
+the_loader_can_be_filtered()
+{
+	juno_system
+	capture --filter __tls_get_addr --filter inner -- "$user"
+	expect_status 0
+	reject_stderr "exited|signal"
+}
+
+bad_library_filters_are_refused()
+{
+	juno_system
+	expect_refusal 1 "program does not load libdemo when it starts" --filter libdemo:shared
+	expect_refusal 1 "no such function in libc$" --filter libc:work
+	expect_refusal 1 "not all mapped code of libc" --filter libc:0-ffffffff
+	expect_refusal 2 "mangled" --filter std::sort
+	capture --filter chosen -- "$user"
+	expect_status 1
+	expect_stderr "libdemo.so.1.2 this only chooses"
+	cp "$library" gone.so
+	gcc -o orphan -x c - -x none ./gone.so <<< 'int shared(int); int main(void) { return shared(1); }'
+	rm gone.so
+	capture --filter shared -- ./orphan
+	expect_status 1
+	expect_stderr "orphan ended while its libraries were being loaded"
+	expect_restored
+}
+
 etm3_and_ptm_are_programmed()
 {
 	local size
 
-	empty_system
-	add_etm3 etm0 0 etb0 0x410cf250
-	add_etm3 etm1 1 etb0 0x411cf312
-	add_sink etb0 "" mgmt/rdp=0x800
+	etm3_system
 	head -c 8176 /dev/zero >> "$root/dev/etb0"
 	read -r _ size _ < <(nm -S "$program" | grep ' work$')
 	capture -o run --filter work -- "$program" "cp -r '$devices/etm1' ."
@@ -196,7 +270,7 @@ etm3_and_ptm_are_programmed()
 bad_filters_are_refused()
 {
 	juno_system
-	expect_refusal 1 "no such function in .*/program or the kernel" --filter absent
+	expect_refusal 1 "no such function in .*/program, its libraries or the kernel" --filter absent
 	expect_stderr "kptr_restrict"
 	printf 'ffff800080010000 T first\nffff800080010100 D data\n' > "$root/proc/kallsyms"
 	expect_refusal 1 "no such function in the kernel" --filter kernel:work
@@ -286,6 +360,12 @@ tap_test a_capture_is_never_overwritten
 tap_test a_busy_system_is_left_alone
 tap_test filter_follows_the_load_address symbol
 tap_test filter_follows_the_load_address range
+for prefix in "" libdemo: libdemo.so.1: ./link:; do
+	tap_test library_filter_is_set_before_its_code_runs "$prefix" symbol
+done
+tap_test library_filter_is_set_before_its_code_runs libdemo: range
+tap_test the_loader_can_be_filtered
+tap_test bad_library_filters_are_refused
 tap_test etm3_and_ptm_are_programmed
 tap_test bad_filters_are_refused
 tap_test bad_usage_is_refused
