@@ -7,6 +7,7 @@
 #include "core/hash.h"
 #include "core/util.h"
 #include "filter.h"
+#include "input/symbols.h"
 #include "input/symbols_table.h"
 
 #define KERNEL "kernel"
@@ -168,7 +169,7 @@ static void search_file(struct search *search, const char *path)
 	if (is_over(search) || *path != '/' || (*wanted && !is_called(path, wanted)))
 		return;
 	search->file_exists = true;
-	if (etmf_symbol_table__read_elf(&table, NULL) == -ENOMEM)
+	if (etmf_symbol_table__read_elf(&table, &(struct etmf_symbols){}) == -ENOMEM)
 		out_of_memory();
 	if (search->spec.symbol)
 		add_symbol(search, &table);
