@@ -128,6 +128,16 @@ static bool has_any_source(const struct report *report)
 	return !any_rows;
 }
 
+static u8 unsorted_by(const struct table_format *format)
+{
+	u8 ignored = table_format__has_key(format, KEY_CPU) ? 0 : ETMF_IGNORE_CPU;
+
+	if (table_format__has_key(format, KEY_PID))
+		return ignored;
+	return ignored | ETMF_IGNORE_IDS |
+	       (table_format__has_key(format, KEY_COMM) ? 0 : ETMF_IGNORE_COMM);
+}
+
 static int report_flat(struct job *job, const struct report_settings *settings)
 {
 	struct report report = {};
@@ -142,6 +152,7 @@ static int report_flat(struct job *job, const struct report_settings *settings)
 			.lines = needs_source(settings) ? &lines : NULL,
 			.inlines = !settings->no_inlines,
 		};
+	job->ignored = unsorted_by(&settings->format);
 	err = count(job, &report);
 	if (!err && needs_source(settings) && !has_any_source(&report))
 		say("nothing that ran has line tables: build with -g, or put the debug files under --symfs DIR");

@@ -25,11 +25,14 @@ struct etmf_bin {
 
 static int drain_bin(struct etmf_histogram *histogram, struct etmf_bin *bin)
 {
-	struct etmf_slice sums = bin->origin;
 	u32 *counts = bin->counts.at, *runs = bin->runs.at;
+	struct etmf_slice sums = bin->origin;
 	size_t nr = bin->runs.nr;
 
 	if (bin->dense) {
+		if (etmf_array__reserve(&histogram->runs, bin->counts.nr))
+			return -ENOMEM;
+		runs = histogram->runs.at;
 		nr = 0;
 		for (u32 run = 0; run < bin->counts.nr; run++) {
 			runs[nr] = run;
@@ -160,13 +163,12 @@ int etmf_histogram__add(struct etmf_histogram *histogram, const struct etmf_slic
 	if (err)
 		return err;
 	bin->origin.tables = slice->tables;
-	/* Room that is never touched costs nothing. A run is listed before it is known to be new. */
-	if (nr_runs > bin->counts.nr &&
-	    (etmf_array__reserve(&bin->counts, slice->tables->runs.room) ||
-	     etmf_array__reserve(&bin->runs, slice->tables->runs.room + 1) ||
-	     etmf_array__extend(&bin->counts, nr_runs)))
-		return -ENOMEM;
 	bin->dense |= bin->nr_words > nr_runs;
+	/* Room that is never touched costs nothing. */
+	if (etmf_array__reserve(&bin->counts, slice->tables->runs.room) ||
+	    etmf_array__extend(&bin->counts, nr_runs) ||
+	    (!bin->dense && etmf_array__reserve(&bin->runs, bin->runs.nr + slice->nr_words)))
+		return -ENOMEM;
 	if (slice->times)
 		count_sums(bin, slice);
 	else
@@ -187,6 +189,7 @@ void etmf_histogram__release(struct etmf_histogram *histogram)
 {
 	while (histogram->nr_bins)
 		free_bin(histogram->bins[--histogram->nr_bins]);
+	free(histogram->runs.at);
 	free(histogram->times.at);
-	histogram->times = (__typeof__(histogram->times)){};
+	*histogram = (struct etmf_histogram){};
 }

@@ -25,6 +25,7 @@ struct etmf_histogram {
 
 	struct etmf_bin *bins[ETMF_MAX_BINS]; /* the most recently used first */
 	size_t nr_bins;
+	ETMF_ARRAY(u32) runs; /* of the sums in hand */
 	ETMF_ARRAY(u32) times;
 };
 
