@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/array.h"
+#include "core/pages.h"
 #include "core/util.h"
 
 /* @items points to a pointer of any type, so it is read and written as bytes. */
@@ -12,7 +13,8 @@ int etmf_array__grow(void *items, size_t *room, size_t wanted, size_t item_size)
 	void *memory;
 
 	memcpy(&memory, items, sizeof(memory));
-	memory = reallocarray(memory, new_room, item_size);
+	memory =
+		etmf_pages__advise(reallocarray(memory, new_room, item_size), new_room * item_size);
 	if (!memory)
 		return -ENOMEM;
 	memcpy(items, &memory, sizeof(memory));

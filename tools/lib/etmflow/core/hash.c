@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/hash.h"
+#include "core/pages.h"
 
 /* Returns the key's entry, or the free one where it belongs. */
 static struct etmf_hash_entry *probe(const struct etmf_hash *hash, u64 key0, u64 key1)
@@ -24,6 +25,7 @@ static int grow(struct etmf_hash *hash)
 	larger.entries = calloc(larger.room, sizeof(*larger.entries));
 	if (!larger.entries)
 		return -ENOMEM;
+	etmf_pages__advise(larger.entries, larger.room * sizeof(*larger.entries));
 	for (size_t i = 0; i < hash->room; i++) {
 		const struct etmf_hash_entry *entry = &hash->entries[i];
 

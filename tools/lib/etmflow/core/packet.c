@@ -438,13 +438,20 @@ unsigned int etmf_atoms__unpack(u8 header, u32 *atoms)
 
 u8 etmf_atoms__pack(u32 atoms, unsigned int count)
 {
-	for (unsigned int header = 0xff; header >= ETMF_FIRST_ATOM_HEADER; header--) {
-		u32 candidate;
+	static const u8 irregular[] = { 0xdc, 0xdd, 0xde, 0xdf, 0xd5, 0xd6, 0xd7, 0xf5 };
+	static const u8 first_header[] = { 0, 0xf6, 0xd8, 0xf8 };
+	u32 candidate;
 
-		if (etmf_atoms__unpack(header, &candidate) == count && candidate == atoms)
-			return header;
-	}
-	return 0;
+	if (!count || count > 24)
+		return 0;
+	if (count < ARRAY_SIZE(first_header))
+		return first_header[count] | atoms;
+	for (size_t i = 0; i < ARRAY_SIZE(irregular); i++)
+		if (etmf_atoms__unpack(irregular[i], &candidate) == count && candidate == atoms)
+			return irregular[i];
+	if ((atoms | BIT(count - 1)) != BIT(count) - 1)
+		return 0;
+	return ETMF_FIRST_ATOM_HEADER | (atoms >> (count - 1) ? 0 : BIT(5)) | (count - 4);
 }
 
 bool etmf_packet__equal(const struct etmf_packet *a, const struct etmf_packet *b)

@@ -5,6 +5,7 @@
 #include "core/util.h"
 
 #define FIRST_SIZE (8 << 20)
+#define HUGE_PAGE (2 << 20)
 
 void *etmf_pages__grow(void *pages, size_t *size, size_t wanted)
 {
@@ -30,4 +31,14 @@ void etmf_pages__free(void *pages, size_t size)
 {
 	if (pages)
 		munmap(pages, size);
+}
+
+void *etmf_pages__advise(void *memory, size_t size)
+{
+	size_t before = -(uintptr_t)memory % HUGE_PAGE;
+
+	if (memory && size >= before + HUGE_PAGE)
+		madvise((char *)memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE,
+			MADV_HUGEPAGE);
+	return memory;
 }

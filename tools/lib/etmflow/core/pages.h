@@ -15,4 +15,7 @@
 void *etmf_pages__grow(void *pages, size_t *size, size_t wanted);
 void etmf_pages__free(void *pages, size_t size);
 
+/* Asks for huge pages in what is still untouched of a large block from malloc(). Takes NULL too. */
+void *etmf_pages__advise(void *memory, size_t size);
+
 #endif /* ETMF_CORE_PAGES_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* Small helpers, for .c files only. Hosts are little-endian, as trace is. */
+/* Small helpers, for .c files and the headers of the hot loop. Hosts are little-endian, as trace is. */
 #ifndef ETMF_CORE_UTIL_H
 #define ETMF_CORE_UTIL_H
 
@@ -17,6 +17,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian hosts are 
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define always_inline inline __attribute__((__always_inline__))
 #define noinline __attribute__((__noinline__))
+#define hide_from_optimizer(variable) __asm__("" : "+r"(variable))
 #define fallthrough __attribute__((__fallthrough__))
 
 static inline u64 min_u64(u64 a, u64 b)

@@ -12,9 +12,7 @@
 #define FIRST_INDEX_BITS 16
 /* Room that is never touched costs nothing, while growing copies a table through the cache. */
 #define FIRST_RUNS (1 << 15)
-/* The budget keeps ids far below this. */
-#define ID_BITS 24
-#define ID_MASK (BIT(ID_BITS) - 1)
+#define ID_MASK (BIT(ETMF_ID_BITS) - 1)
 /* An IT instruction governs up to four more, of up to four bytes each. */
 #define IT_REACH 14
 
@@ -79,7 +77,7 @@ void etmf_graph__release(struct etmf_graph *graph)
 	etmf_rows__release(&graph->rows);
 	free(graph->targets.at);
 	free(graph->target_index);
-	free(graph->returns.at);
+	free(graph->call_sites.at);
 	*graph = (struct etmf_graph){};
 }
 
@@ -91,9 +89,9 @@ size_t etmf_graph__size(const struct etmf_graph *graph)
 
 	return graph->tables.blocks.nr * sizeof(struct etmf_block) +
 	       graph->tables.runs.nr * sizeof(struct etmf_run) +
-	       graph->returns.nr * sizeof(struct etmf_returns) +
+	       graph->call_sites.nr * sizeof(struct etmf_call_site) +
 	       graph->targets.nr * sizeof(struct etmf_target) +
-	       graph->rows.highest_base * sizeof(struct etmf_cell) +
+	       graph->rows.highest_base * (sizeof(struct etmf_cell) + sizeof(u32)) +
 	       hashed * sizeof(struct etmf_hash_entry);
 }
 
@@ -225,7 +223,7 @@ static u64 hash_block(u32 region, u64 address)
 
 static u32 tag_of(u64 address)
 {
-	return (u32)(address * 0x9e3779b97f4a7c15ULL >> 56) << ID_BITS;
+	return (u32)(address * 0x9e3779b97f4a7c15ULL >> 56) << ETMF_ID_BITS;
 }
 
 static u32 *index_slot(const struct etmf_graph *graph, u32 region, u64 address, enum etmf_isa isa)
@@ -249,7 +247,7 @@ static int grow_index(struct etmf_graph *graph)
 
 	if (!larger)
 		return -ENOMEM;
-	graph->block_index = larger;
+	graph->block_index = etmf_pages__advise(larger, old_room * 4 * sizeof(u32));
 	graph->block_index_bits += 2;
 	for (size_t i = 0; i < old_room; i++) {
 		const struct etmf_block *block = etmf_graph__at(graph, old[i] & ID_MASK);
@@ -380,7 +378,9 @@ u64 etmf_block__instruction(const struct etmf_tables *tables, const struct etmf_
 
 u32 etmf_graph__add_run(struct etmf_graph *graph, const struct etmf_run *run)
 {
-	if (etmf_graph__failed(graph, etmf_array__push(&graph->tables.runs, *run)))
+	if (etmf_graph__failed(graph, graph->tables.runs.nr >> ETMF_RUN_ID_BITS ?
+					      -ENOMEM :
+					      etmf_array__push(&graph->tables.runs, *run)))
 		return ETMF_RUN_EMPTY;
 	return graph->tables.runs.nr - 1;
 }

@@ -19,19 +19,31 @@
 #define ETMF_RUN_EMPTY 0
 #define ETMF_RUN_AGREED 1
 
-/* Where an address packet led. */
+/* What an address packet did. */
 struct etmf_target {
 	u64 address; /* as in the packet */
-	u64 origin; /* a view above a state */
-	u32 next;
+	u32 view;
+	u32 from; /* a state */
 	u32 run;
 };
 
-#define ETMF_MAX_RUN_CALLS 2
-
-struct etmf_returns {
-	u64 addresses[ETMF_MAX_RUN_CALLS];
+/* The next state is here, so that the hot loop can go on while it checks the target. */
+struct etmf_target_slot {
+	u32 next; /* a link */
+	u32 offset; /* of the target, in bytes, which saves a multiplication; 0 in a free slot */
 };
+
+/* The call of a run, where there is a return stack, and the step that last returned to it. */
+struct etmf_call_site {
+	u64 address; /* to return to */
+	u32 view;
+	u32 from; /* a state; 0 until one has */
+	u32 next; /* a link */
+	u32 run;
+};
+
+/* Of blocks, and of the bases of rows. The budget keeps both far below. */
+#define ETMF_ID_BITS 23
 
 struct etmf_graph {
 	struct etmf_tables tables;
@@ -51,9 +63,9 @@ struct etmf_graph {
 	/* These belong to memo.c. */
 	struct etmf_rows rows;
 	ETMF_ARRAY(struct etmf_target) targets; /* dense, for the cache; the first is not used */
-	u32 *target_index;
+	struct etmf_target_slot *target_index;
 	u32 target_mask;
-	ETMF_ARRAY(struct etmf_returns) returns; /* by run, where there is a return stack */
+	ETMF_ARRAY(struct etmf_call_site) call_sites; /* by run */
 };
 
 /* Returns 0 or -ENOMEM. It needs releasing either way. */

@@ -10,18 +10,40 @@ static u32 import_region(const struct etmf_importer *importer, u32 region)
 	return etmf_graph__region(importer->to, &importer->from->regions.at[region]);
 }
 
-u32 etmf_importer__block(struct etmf_importer *importer, u32 block)
+/* Makes room for all ids, and forgets those of a graph that is gone. */
+static bool is_ready(struct etmf_importer *importer)
 {
+	if (importer->generation != importer->to->generation)
+		importer->blocks.nr = importer->runs.nr = 0;
+	importer->generation = importer->to->generation;
+	return !etmf_graph__failed(
+		importer->to, etmf_array__extend(&importer->blocks, importer->from->blocks.nr) ?:
+				      etmf_array__extend(&importer->runs, importer->from->runs.nr));
+}
+
+static u32 import_block(struct etmf_importer *importer, u32 block)
+{
+	u32 *known = &importer->blocks.at[block];
 	struct etmf_block copy;
 
-	if (!importer || !block)
-		return block;
+	if (*known)
+		return *known;
 	copy = importer->from->blocks.at[block];
 	copy.region = import_region(importer, copy.region);
-	if (!copy.derived)
-		return etmf_graph__block(importer->to, copy.region, copy.start, copy.isa);
-	copy.target_region = import_region(importer, copy.target_region);
-	return etmf_graph__variant(importer->to, &copy);
+	if (copy.derived) {
+		copy.target_region = import_region(importer, copy.target_region);
+		*known = etmf_graph__variant(importer->to, &copy);
+	} else {
+		*known = etmf_graph__block(importer->to, copy.region, copy.start, copy.isa);
+	}
+	return *known;
+}
+
+u32 etmf_importer__block(struct etmf_importer *importer, u32 block)
+{
+	if (!importer || !block)
+		return block;
+	return is_ready(importer) ? import_block(importer, block) : 0;
 }
 
 u32 etmf_importer__step(struct etmf_importer *importer, u32 step)
@@ -38,7 +60,7 @@ static u32 import_run(struct etmf_importer *importer, u32 id)
 
 	if (!run.nr_steps)
 		return id == ETMF_RUN_AGREED ? ETMF_RUN_AGREED : ETMF_RUN_EMPTY;
-	run.block = etmf_importer__block(importer, run.block);
+	run.block = import_block(importer, run.block);
 	if (run.nr_steps == 1)
 		return etmf_graph__step_run(graph, run.block, run.outcomes);
 
@@ -65,15 +87,10 @@ void etmf_importer__words(struct etmf_importer *importer, u32 *to, const u32 *fr
 		memmove(to, from, nr * sizeof(*to));
 		return;
 	}
-	if (importer->generation != importer->to->generation)
-		importer->runs.nr = 0;
-	importer->generation = importer->to->generation;
-	if (etmf_graph__failed(importer->to,
-			       etmf_array__extend(&importer->runs, importer->from->runs.nr))) {
+	if (!is_ready(importer)) {
 		memset(to, 0, nr * sizeof(*to));
 		return;
 	}
-	/* Runs with no steps are logged often, so 0 cannot mean unknown: ids are kept plus one. */
 	runs = importer->runs.at;
 	for (size_t i = 0; i < nr; i++) {
 		u32 word = from[i], run = etmf_word__run(word);
@@ -86,6 +103,7 @@ void etmf_importer__words(struct etmf_importer *importer, u32 *to, const u32 *fr
 
 void etmf_importer__release(struct etmf_importer *importer)
 {
+	free(importer->blocks.at);
 	free(importer->runs.at);
 }
 

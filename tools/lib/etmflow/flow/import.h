@@ -13,7 +13,8 @@ struct etmf_importer {
 	const struct etmf_tables *from;
 	struct etmf_graph *to;
 	u64 generation; /* of the graph, when these were filled */
-	ETMF_ARRAY(u32) runs; /* 0 until it is needed */
+	ETMF_ARRAY(u32) blocks; /* 0 until it is needed */
+	ETMF_ARRAY(u32) runs; /* likewise, and then the id plus one */
 };
 
 /* These take a NULL @importer to mean that the graph stays the same. */

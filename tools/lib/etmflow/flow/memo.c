@@ -4,6 +4,7 @@
 
 #include "core/instruction.h"
 #include "core/packet.h"
+#include "core/pages.h"
 #include "core/util.h"
 #include "flow/memo.h"
 
@@ -12,32 +13,26 @@
 int etmf_memo__init(struct etmf_graph *graph)
 {
 	graph->target_mask = FIRST_TARGET_SLOTS - 1;
-	graph->target_index = calloc(FIRST_TARGET_SLOTS, sizeof(u32));
-	if (!graph->target_index)
+	graph->target_index = calloc(FIRST_TARGET_SLOTS, sizeof(*graph->target_index));
+	if (!graph->target_index || etmf_array__extend(&graph->call_sites, 1))
 		return -ENOMEM;
 	return etmf_array__reserve(&graph->targets, FIRST_TARGET_SLOTS / 2) ?:
 		       etmf_array__push(&graph->targets, (struct etmf_target){});
 }
 
-static bool set_returns(struct etmf_graph *graph, u32 run, const struct etmf_returns *returns)
+/* Returns the bit for the run's link. */
+static u32 add_call_site(struct etmf_graph *graph, u32 run, const struct etmf_block *call)
 {
-	size_t known = graph->returns.nr;
-
-	if (run >= known) {
-		if (etmf_graph__failed(graph,
-				       etmf_array__reserve(&graph->returns, (size_t)run + 1)))
-			return false;
-		memset(&graph->returns.at[known], 0, (run - known) * sizeof(*returns));
-		graph->returns.nr = run + 1;
-	}
-	graph->returns.at[run] = *returns;
-	return true;
+	if (etmf_graph__failed(graph, etmf_array__extend(&graph->call_sites, (size_t)run + 1)))
+		return 0;
+	graph->call_sites.at[run].address = etmf_block__return_address(call);
+	return BIT(ETMF_LINK_CALL_SHIFT);
 }
 
 /* An atom packet, as far as it has been followed. */
 struct trial {
 	struct etmf_run run;
-	struct etmf_returns returns;
+	u32 call; /* a block, or 0 */
 	bool return_stack;
 	bool awaiting;
 	u32 block;
@@ -64,7 +59,7 @@ static bool follow_atom(struct etmf_graph *graph, struct trial *trial)
 		return !etmf_branch_kind__is_direct(block->kind);
 	}
 	if (trial->return_stack && taken && block->kind == ETMF_BRANCH_CALL)
-		trial->returns.addresses[run->nr_calls++] = etmf_block__return_address(block);
+		trial->call = trial->block;
 	run->instructions += block->instructions;
 	run->outcomes |= (u32)taken << run->nr_steps++;
 	run->nr_branches += taken;
@@ -72,97 +67,106 @@ static bool follow_atom(struct etmf_graph *graph, struct trial *trial)
 	return trial->block;
 }
 
+/* A run has room for one call. */
+static bool would_call_again(const struct etmf_graph *graph, const struct trial *trial)
+{
+	return trial->call && (trial->atoms & 1) &&
+	       etmf_graph__at(graph, trial->block)->kind == ETMF_BRANCH_CALL;
+}
+
 static bool fill(struct etmf_graph *graph, u32 block, u8 header)
 {
-	struct trial trial = { .block = block };
-	u32 next, run = ETMF_RUN_EMPTY;
+	struct trial trial = { .run.block = block, .block = block };
+	u32 link, run = ETMF_RUN_EMPTY;
 
-	trial.run.block = trial.block;
 	trial.return_stack =
 		etmf_graph__region_of(graph, trial.block)->dialect & ETMF_DIALECT_RETURN_STACK;
 	trial.nr_atoms = etmf_atoms__unpack(header, &trial.atoms);
-	while (trial.nr_atoms && !trial.awaiting && trial.run.nr_calls < ETMF_MAX_RUN_CALLS)
+	while (trial.nr_atoms && !trial.awaiting && !would_call_again(graph, &trial))
 		if (!follow_atom(graph, &trial))
 			return false;
-	if (trial.nr_atoms) {
-		if (!trial.return_stack)
-			return false;
-		trial.run.leftover = etmf_atoms__pack(trial.atoms, trial.nr_atoms);
-	}
-
-	if (trial.run.nr_steps || trial.run.leftover)
-		run = etmf_graph__add_run(graph, &trial.run);
-	next = trial.awaiting ? ETMF_STATE_AWAITING | trial.block :
-				etmf_memo__state(graph, trial.block);
-	if (graph->error || run >> ETMF_CELL_RUN_BITS ||
-	    (trial.return_stack && !set_returns(graph, run, &trial.returns)))
+	if (trial.nr_atoms && !trial.return_stack)
 		return false;
-	return !etmf_graph__failed(graph,
-				   etmf_rows__add(&graph->rows, etmf_graph__at(graph, block), block,
-						  (struct etmf_cell){ next, run, header }));
+
+	if (trial.run.nr_steps)
+		run = etmf_graph__add_run(graph, &trial.run);
+	link = trial.awaiting ? ETMF_STATE_AWAITING | trial.block :
+				etmf_memo__state(graph, trial.block);
+	if (trial.nr_atoms)
+		link |= (u32)(etmf_atoms__pack(trial.atoms, trial.nr_atoms) ^
+			      ETMF_LONGEST_ATOM_HEADER)
+			<< ETMF_LINK_LEFTOVER_SHIFT;
+	if (trial.call)
+		link |= add_call_site(graph, run, etmf_graph__at(graph, trial.call));
+	if (graph->rows.cells.nr >> ETMF_ID_BITS)
+		etmf_graph__failed(graph, -ENOMEM);
+	return !graph->error &&
+	       !etmf_graph__failed(
+		       graph, etmf_rows__add(&graph->rows, etmf_graph__at(graph, block), block,
+					     (struct etmf_cell){ link, etmf_word(run, header) }));
 }
 
 struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header)
 {
-	u32 block = etmf_memo__block(graph, *link), state = etmf_memo__state(graph, block);
+	u32 block = etmf_memo__block(graph, etmf_link__state(*link)),
+	    state = etmf_memo__state(graph, block);
 	struct etmf_rows *rows = &graph->rows;
 
 	if (!etmf_state__is_row(state) ||
-	    etmf_rows__cell(rows->cells.at, state, header)->header != header) {
-		/* A link that is in a cell moves with the array. */
-		size_t link_cell =
-			((uintptr_t)link - (uintptr_t)rows->cells.at) / sizeof(*rows->cells.at);
-		bool in_cell = link_cell < rows->cells.nr;
+	    etmf_cell__header(etmf_rows__cell(rows->cells.at, state, header)) != header) {
+		size_t rooms = rows->cells.room + graph->call_sites.room;
 
 		if (!fill(graph, block, header))
 			return NULL;
-		link = in_cell ? &rows->cells.at[link_cell].next : link;
 		state = etmf_memo__state(graph, block);
+		/* The link may have moved with its array. Then it is put right next time. */
+		if (rooms != rows->cells.room + graph->call_sites.room)
+			link = NULL;
 	}
-	*link = state;
+	if (link)
+		etmf_link__point(link, state);
 	return etmf_rows__cell(rows->cells.at, state, header);
-}
-
-static u32 *target_slot(const struct etmf_graph *graph, const struct etmf_target *target)
-{
-	return etmf_memo__probe(graph, target->origin, target->address);
 }
 
 static int grow_target_index(struct etmf_graph *graph)
 {
-	u32 *larger = calloc(2 * ((size_t)graph->target_mask + 1), sizeof(u32));
+	size_t old_room = (size_t)graph->target_mask + 1;
+	struct etmf_target_slot *old = graph->target_index,
+				*larger = calloc(4 * old_room, sizeof(*old));
 
 	if (!larger)
 		return -ENOMEM;
-	free(graph->target_index);
-	graph->target_index = larger;
-	graph->target_mask = 2 * graph->target_mask + 1;
-	for (size_t i = 1; i < graph->targets.nr; i++)
-		*target_slot(graph, &graph->targets.at[i]) = i * sizeof(struct etmf_target);
+	graph->target_index = etmf_pages__advise(larger, 4 * old_room * sizeof(*old));
+	graph->target_mask = 4 * old_room - 1;
+	for (size_t i = 0; i < old_room; i++) {
+		const struct etmf_target *target = etmf_memo__target(graph, &old[i]);
+
+		if (old[i].offset)
+			*etmf_memo__probe(graph, target->view, target->from, target->address) =
+				old[i];
+	}
+	free(old);
 	return 0;
 }
 
-struct etmf_target *etmf_memo__add_target(struct etmf_graph *graph,
-					  const struct etmf_target *target)
+struct etmf_target_slot *etmf_memo__add_target(struct etmf_graph *graph,
+					       const struct etmf_target *target, u32 destination)
 {
-	struct etmf_run *run = &graph->tables.runs.at[target->run];
-	const struct etmf_block *block = etmf_graph__at(graph, run->block);
-	u32 *slot;
+	const struct etmf_block *block =
+		etmf_graph__at(graph, graph->tables.runs.at[target->run].block);
+	u32 link = etmf_memo__state(graph, destination);
+	struct etmf_target_slot *slot;
 
-	if (etmf_graph__region_of(graph, etmf_memo__block(graph, target->next))->dialect &
-	    ETMF_DIALECT_RETURN_STACK) {
-		struct etmf_returns returns = { { etmf_block__return_address(block) } };
-
-		run->nr_calls = etmf_branch_kind__is_call(block->kind);
-		if (!set_returns(graph, target->run, &returns))
-			return NULL;
-	}
+	if ((etmf_graph__region_of(graph, destination)->dialect & ETMF_DIALECT_RETURN_STACK) &&
+	    etmf_branch_kind__is_call(block->kind))
+		link |= add_call_site(graph, target->run, block);
 	/* A second probe is a mispredicted branch, so the table is kept sparse. */
 	if (graph->targets.nr > graph->target_mask / 3 &&
 	    etmf_graph__failed(graph, grow_target_index(graph)))
 		return NULL;
-	slot = target_slot(graph, target);
-	if (!*slot && !etmf_graph__failed(graph, etmf_array__push(&graph->targets, *target)))
-		*slot = (graph->targets.nr - 1) * sizeof(*target);
-	return graph->error ? NULL : etmf_memo__target(graph, *slot);
+	slot = etmf_memo__probe(graph, target->view, target->from, target->address);
+	if (!slot->offset && !etmf_graph__failed(graph, etmf_array__push(&graph->targets, *target)))
+		*slot = (struct etmf_target_slot){ link,
+						   (graph->targets.nr - 1) * sizeof(*target) };
+	return graph->error ? NULL : slot;
 }

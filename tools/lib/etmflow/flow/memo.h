@@ -15,14 +15,50 @@
 #define ETMF_STATE_NO_ROW 0x80000000U
 #define ETMF_STATE_AWAITING 0xc0000000U
 
+/*
+ * A link is the state that a run leads to. Where there is a return stack, spare bits
+ * say whether the run made a call, and which atoms of its packet are left over.
+ */
+#define ETMF_LINK_CALL_SHIFT ETMF_ID_BITS
+#define ETMF_LINK_LEFTOVER_SHIFT (ETMF_ID_BITS + 1)
+#define ETMF_LINK_EXTRAS (0x7fU << ETMF_ID_BITS)
+/* The longest packet is never left over, so it stands for none. */
+#define ETMF_LONGEST_ATOM_HEADER 0xd4
+
+static inline u32 etmf_link__state(u32 link)
+{
+	return link & ~ETMF_LINK_EXTRAS;
+}
+
+static inline void etmf_link__point(u32 *link, u32 state)
+{
+	*link = (*link & ETMF_LINK_EXTRAS) | state;
+}
+
+static inline u32 etmf_link__calls(u32 link)
+{
+	return link >> ETMF_LINK_CALL_SHIFT & 1;
+}
+
+static inline bool etmf_link__has_leftover(u32 link)
+{
+	return link & 0x3fU << ETMF_LINK_LEFTOVER_SHIFT;
+}
+
+static inline u8 etmf_link__leftover(u32 link)
+{
+	return (link >> ETMF_LINK_LEFTOVER_SHIFT & 0x3f) ^ ETMF_LONGEST_ATOM_HEADER;
+}
+
 static inline u32 etmf_word(u32 run, u32 bytes)
 {
 	return run | bytes << ETMF_RUN_ID_BITS;
 }
 
+/* The header of an atom packet stands for its one byte, so that a cell holds a whole word. */
 static inline u32 etmf_word__bytes(u32 word)
 {
-	return word >> ETMF_RUN_ID_BITS;
+	return word >> ETMF_RUN_ID_BITS < ETMF_FIRST_ATOM_HEADER ? word >> ETMF_RUN_ID_BITS : 1;
 }
 
 static inline bool etmf_state__is_row(u32 state)
@@ -52,48 +88,52 @@ static inline u32 etmf_memo__block(const struct etmf_graph *graph, u32 state)
 
 /*
  * Returns the cell for the atom packet @header, filling it if need be, and brings
- * the state at @link, which led here, up to date. Returns NULL, leaving the packet
+ * @link, which led here, up to date. Returns NULL, leaving the packet
  * to the walker, if it does anything unusual; all that a check objects to is.
  */
 struct etmf_cell *etmf_memo__cell(struct etmf_graph *graph, u32 *link, u8 header);
 
 /* Remembers where an address led, and the run to log for it. Returns NULL if out of memory. */
-struct etmf_target *etmf_memo__add_target(struct etmf_graph *graph,
-					  const struct etmf_target *target);
+struct etmf_target_slot *etmf_memo__add_target(struct etmf_graph *graph,
+					       const struct etmf_target *target, u32 destination);
 
-static inline u64 etmf_memo__origin(u32 view, u32 state)
+static inline const struct etmf_target *etmf_memo__target(const struct etmf_graph *graph,
+							  const struct etmf_target_slot *slot)
 {
-	return (u64)view << 32 | state;
+	return (const struct etmf_target *)((const char *)graph->targets.at + slot->offset);
 }
 
-/* Slots of the index hold byte offsets, which saves the hot loop a multiplication. */
-static inline struct etmf_target *etmf_memo__target(const struct etmf_graph *graph, u32 slot)
+static inline u64 etmf_memo__multiplier(u32 view)
 {
-	return (struct etmf_target *)((char *)graph->targets.at + slot);
+	return (2 * (u64)view + 1) * 0x9e3779b97f4a7c15ULL;
+}
+
+/* The state is the last to be known, so it takes no part in the slow step. */
+static inline u32 etmf_memo__hash(u64 multiplier, u32 state, u64 address)
+{
+	return (u32)(address * multiplier >> 40) + state;
 }
 
 /* Returns the slot that holds the target, or the free one where it belongs. */
-static inline u32 *etmf_memo__probe(const struct etmf_graph *graph, u64 origin, u64 address)
+static inline struct etmf_target_slot *etmf_memo__probe(const struct etmf_graph *graph, u32 view,
+							u32 from, u64 address)
 {
-	/* The state is the last to be known, so it takes no part in the slow step. */
-	u32 i = (u32)((address + (origin >> 32)) * 0x9e3779b97f4a7c15ULL >> 32) + (u32)origin * 5;
+	for (u32 i = etmf_memo__hash(etmf_memo__multiplier(view), from, address);; i++) {
+		struct etmf_target_slot *slot = &graph->target_index[i & graph->target_mask];
+		const struct etmf_target *target = etmf_memo__target(graph, slot);
 
-	for (;; i++) {
-		u32 *slot = &graph->target_index[i & graph->target_mask];
-		const struct etmf_target *target = etmf_memo__target(graph, *slot);
-
-		if (__builtin_expect(target->address == address && target->origin == origin, 1) ||
-		    !*slot)
+		if (!slot->offset ||
+		    (target->address == address && target->from == from && target->view == view))
 			return slot;
 	}
 }
 
-static inline struct etmf_target *etmf_memo__find(const struct etmf_graph *graph, u64 origin,
-						  u64 address)
+static inline struct etmf_target_slot *etmf_memo__find(const struct etmf_graph *graph, u32 view,
+						       u32 from, u64 address)
 {
-	u32 slot = *etmf_memo__probe(graph, origin, address);
+	struct etmf_target_slot *slot = etmf_memo__probe(graph, view, from, address);
 
-	return __builtin_expect(slot, 1) ? etmf_memo__target(graph, slot) : NULL;
+	return slot->offset ? slot : NULL;
 }
 
 /* What the return stack gets for a call at the end of @block. */

@@ -85,7 +85,8 @@ static void move_row(struct etmf_rows *rows, struct etmf_block *block, u32 id, u
 
 int etmf_rows__add(struct etmf_rows *rows, struct etmf_block *block, u32 id, struct etmf_cell cell)
 {
-	u64 slot = 1ULL << (cell.header - ETMF_FIRST_ATOM_HEADER), slots = block->row_slots | slot;
+	u64 slot = 1ULL << (etmf_cell__header(&cell) - ETMF_FIRST_ATOM_HEADER),
+	    slots = block->row_slots | slot;
 	int err = reserve(rows);
 
 	if (err)
@@ -97,7 +98,7 @@ int etmf_rows__add(struct etmf_rows *rows, struct etmf_block *block, u32 id, str
 		flip_used(rows, block->row, slots ^ block->row_slots);
 		block->row_slots = slots;
 	}
-	*etmf_rows__cell(rows->cells.at, block->row, cell.header) = cell;
+	*etmf_rows__cell(rows->cells.at, block->row, etmf_cell__header(&cell)) = cell;
 	return 0;
 }
 

@@ -16,13 +16,16 @@
 #include "core/packet.h"
 
 #define ETMF_ROW_CELLS 64
-#define ETMF_CELL_RUN_BITS 24
 
 struct etmf_cell {
-	u32 next; /* a state */
-	u32 run : ETMF_CELL_RUN_BITS;
-	u32 header : 8; /* 0 in a free slot */
+	u32 next; /* a link */
+	u32 word; /* to log; its top byte is the header, or 0 in a free slot */
 };
+
+static inline u8 etmf_cell__header(const struct etmf_cell *cell)
+{
+	return ((const u8 *)&cell->word)[3];
+}
 
 /* One bit for each of 64 slots. */
 struct etmf_slot_bits {

@@ -67,10 +67,6 @@ struct etmf_run {
 	u32 outcomes; /* one bit for each step, the first in bit 0 */
 	u8 nr_steps;
 	u8 nr_branches; /* steps that are taken and have a target, exceptions too */
-
-	/* For the return stack. */
-	u8 leftover; /* an atom packet for the atoms not yet followed, or 0 */
-	u8 nr_calls;
 };
 
 /* Indexed by id. They move as they grow, so keep no pointer past one slice. */
@@ -80,8 +76,8 @@ struct etmf_tables {
 	ETMF_ARRAY(struct etmf_region) regions;
 };
 
-/* A word of the log is a run id, under the number of trace bytes that it came from. */
-#define ETMF_RUN_ID_BITS 28
+/* A word of the log is a run id, under a byte that tells how much trace it came from. */
+#define ETMF_RUN_ID_BITS 24
 
 static inline u32 etmf_word__run(u32 word)
 {

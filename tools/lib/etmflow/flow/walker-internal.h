@@ -35,7 +35,7 @@ bool etmf_walker__try_later_code(struct etmf_walker *walker, u64 address);
  * Memoises the step of the block @awaited to @address, and changes nothing else.
  * Returns NULL if there is more to that step, which the walker must then take.
  */
-struct etmf_target *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address);
+struct etmf_target_slot *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address);
 /* Finds the block at the walker's position, predicting a return if one is awaited. */
 bool etmf_walker__enter(struct etmf_walker *walker);
 /* Logs the walker's block, and moves on. */
@@ -70,26 +70,9 @@ static inline void etmf_walker__stand_at(struct etmf_walker *walker, u32 block)
 	walker->address = at->start | (at->isa == ETMF_ISA_T32);
 }
 
-static inline u64 etmf_return_stack__top(const struct etmf_return_stack *stack)
+static inline u64 etmf_walker__top_return(const struct etmf_walker *walker)
 {
-	return stack->ring[(stack->top - 1) % ETMF_RETURN_RING];
-}
-
-static inline void etmf_return_stack__pop(struct etmf_return_stack *stack)
-{
-	stack->top--;
-	stack->depth--;
-}
-
-/* Both addresses are always stored, which spares the fast path a branch on @count. */
-static inline void etmf_return_stack__push(struct etmf_return_stack *stack,
-					   const struct etmf_returns *returns, u32 count)
-{
-	stack->ring[stack->top % ETMF_RETURN_RING] = returns->addresses[0];
-	stack->ring[(stack->top + 1) % ETMF_RETURN_RING] = returns->addresses[1];
-	stack->top += count;
-	stack->depth =
-		stack->depth + count < ETMF_RETURN_DEPTH ? stack->depth + count : ETMF_RETURN_DEPTH;
+	return etmf_return_stack__at(&walker->returns, walker->graph, 0);
 }
 
 #endif /* ETMF_FLOW_WALKER_INTERNAL_H */

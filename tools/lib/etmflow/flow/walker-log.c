@@ -5,7 +5,7 @@
 #include "flow/memo.h"
 #include "flow/walker-internal.h"
 
-#define MAX_WORD_BYTES 15
+#define MAX_WORD_BYTES (ETMF_FIRST_ATOM_HEADER - 1)
 
 /* In a time mark's cause: a marker's, whose timestamp is still to come. */
 #define TIME_IS_DUE 1
@@ -276,6 +276,7 @@ void etmf_walker__settle(struct etmf_walker *walker)
 	u64 limit = min_u64(etmf_log__end(log), walker->log.reserved);
 	size_t held;
 
+	etmf_return_stack__spell_out(&walker->returns, walker->graph);
 	if (walker->env->checks)
 		limit = etmf_trust__limit(&walker->trust, limit);
 	limit = min_u64(limit, walker->transaction_position);

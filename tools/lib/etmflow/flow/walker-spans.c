@@ -89,7 +89,7 @@ static bool reach_exception(struct etmf_walker *walker, u64 return_address, bool
 	} else if (at_target) {
 		/* The hardware's stack matched this return too, and was popped. */
 		if (awaiting && block->kind && returns->depth &&
-		    etmf_walker__pc(walker, etmf_return_stack__top(returns)) ==
+		    etmf_walker__pc(walker, etmf_walker__top_return(walker)) ==
 			    etmf_walker__pc(walker, return_address))
 			etmf_return_stack__pop(returns);
 		etmf_walker__address(walker, return_address);

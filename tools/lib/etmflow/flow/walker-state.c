@@ -85,8 +85,8 @@ static bool same_site(const struct etmf_gap_site *a, const struct etmf_gap_site 
 static bool same_returns(const struct etmf_return_stack *a, const struct etmf_return_stack *b)
 {
 	for (u32 i = 1; i <= a->depth; i++)
-		if (a->ring[(a->top - i) % ETMF_RETURN_RING] !=
-		    b->ring[(b->top - i) % ETMF_RETURN_RING])
+		if (a->addresses[(a->top - i) % ETMF_RETURN_RING] !=
+		    b->addresses[(b->top - i) % ETMF_RETURN_RING])
 			return false;
 	return a->depth == b->depth;
 }

@@ -14,10 +14,8 @@ void etmf_walker__move(struct etmf_walker *walker, u64 address)
 
 static void push_return(struct etmf_walker *walker, const struct etmf_block *call)
 {
-	struct etmf_returns returns = { { etmf_block__return_address(call) } };
-
 	if (walker->unit->return_stack && etmf_branch_kind__is_call(call->kind))
-		etmf_return_stack__push(&walker->returns, &returns, 1);
+		etmf_return_stack__push(&walker->returns, etmf_block__return_address(call));
 }
 
 /* Sets the flags that depend on the instruction before the target. */
@@ -41,17 +39,17 @@ static void look_behind_target(const struct etmf_walker *walker, struct etmf_blo
 		edge->flags |= ETMF_BLOCK_ENDS_SYSCALL;
 }
 
-static struct etmf_target *memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to,
-				   u32 run)
+static struct etmf_target_slot *memoise(struct etmf_walker *walker, u32 from, u64 address, u32 to,
+					u32 run)
 {
 	struct etmf_target target = {
 		.address = address,
-		.origin = etmf_memo__origin(walker->view, from),
-		.next = etmf_memo__state(walker->graph, to),
+		.view = walker->view,
+		.from = from,
 		.run = run,
 	};
 
-	return etmf_memo__add_target(walker->graph, &target);
+	return etmf_memo__add_target(walker->graph, &target, to);
 }
 
 static bool reject_return(struct etmf_walker *walker, const struct etmf_block *edge, u64 address)
@@ -80,7 +78,7 @@ static u32 describe_edge(struct etmf_walker *walker, u32 awaited, u64 address, u
 	return etmf_graph__block(walker->graph, region, edge->target, edge->target_isa);
 }
 
-struct etmf_target *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address)
+struct etmf_target_slot *etmf_walker__learn(struct etmf_walker *walker, u32 awaited, u64 address)
 {
 	u32 region = etmf_walker__mapped_region(walker, etmf_walker__pc(walker, address));
 	struct etmf_graph *graph = walker->graph;
@@ -110,14 +108,15 @@ static u32 make_edge(struct etmf_walker *walker, u64 address, u32 *destination)
 /* The awaited step went to @address. */
 static void arrive(struct etmf_walker *walker, u64 address)
 {
-	u64 origin = etmf_memo__origin(walker->view, ETMF_STATE_AWAITING | walker->block);
-	const struct etmf_target *known = etmf_memo__find(walker->graph, origin, address);
+	const struct etmf_target_slot *known = etmf_memo__find(
+		walker->graph, walker->view, ETMF_STATE_AWAITING | walker->block, address);
 	u32 destination, run;
 
 	if (!known && walker->env->memoise)
 		known = etmf_walker__learn(walker, walker->block, address);
-	destination = known ? etmf_memo__block(walker->graph, known->next) : 0;
-	run = known ? known->run : make_edge(walker, address, &destination);
+	destination = known ? etmf_memo__block(walker->graph, etmf_link__state(known->next)) : 0;
+	run = known ? etmf_memo__target(walker->graph, known)->run :
+		      make_edge(walker, address, &destination);
 	if (!run)
 		return;
 	etmf_walker__log_run(walker, run);
@@ -149,7 +148,7 @@ bool etmf_walker__predict(struct etmf_walker *walker)
 		return false;
 	}
 	if (!address) {
-		address = etmf_return_stack__top(&walker->returns);
+		address = etmf_walker__top_return(walker);
 		etmf_return_stack__pop(&walker->returns);
 	}
 	/* The step is logged with no bytes, which tells it from one that the trace confirmed. */
@@ -287,7 +286,7 @@ void etmf_walker__trace_info(struct etmf_walker *walker)
 {
 	/* The pop is lazy: an address packet may still follow and override the prediction. */
 	if (walker->state == ETMF_WALK_AWAITING && walker->returns.depth)
-		walker->prediction = etmf_return_stack__top(&walker->returns);
+		walker->prediction = etmf_walker__top_return(walker);
 	walker->returns.depth = 0;
 	walker->stack_loss = (struct etmf_gap_site){ .cause = ETMF_GAP_UNKNOWN_PATH };
 }

@@ -9,17 +9,8 @@
 
 #include "flow/import.h"
 #include "flow/place.h"
+#include "flow/returns.h"
 #include "flow/trust.h"
-
-/* Twice the hardware's 16 entries, so that the fast path may write past the top. */
-#define ETMF_RETURN_RING 32
-#define ETMF_RETURN_DEPTH 16
-
-struct etmf_return_stack {
-	u64 ring[ETMF_RETURN_RING];
-	u32 top; /* the next free entry, before wrapping */
-	u32 depth;
-};
 
 /* What all the walkers of a capture share. */
 struct etmf_walk_env {
@@ -109,7 +100,7 @@ void etmf_walker__release(struct etmf_walker *walker);
 /* A fragment of thread @tid, or -1, that was traced between two moments. */
 void etmf_walker__begin(struct etmf_walker *walker, s32 tid, u64 first_moment, u64 last_moment);
 void etmf_walker__end(struct etmf_walker *walker, enum etmf_gap_cause cause, bool final);
-/* Releases as much of the log as can be believed by now. */
+/* Between feeds: releases as much of the log as can be believed by now. */
 void etmf_walker__settle(struct etmf_walker *walker);
 
 /* What a walker that begins further on in the fragment would do best to assume. */

@@ -28,7 +28,7 @@ struct etmf_counter {
 	struct etmf_hash parked;
 };
 
-/* An id needs 29 bits, the subject 2 and the CPU the upper half. */
+/* An id needs 25 bits, the subject 2 and the CPU the upper half. */
 static int park(struct etmf_counter *counter, const struct etmf_slice *origin, enum subject subject,
 		u32 id, u64 times)
 {

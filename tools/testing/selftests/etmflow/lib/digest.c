@@ -5,6 +5,7 @@
 
 #include "core/util.h"
 #include "digest.h"
+#include "flow/memo.h"
 #include "synth/counter.h"
 
 static void mix(u64 *hash, u64 value)
@@ -55,7 +56,7 @@ static void add_slice(struct digest *digest, const struct etmf_slice *slice)
 		u32 steps[ETMF_MAX_RUN_STEPS], run = etmf_word__run(slice->words[i]);
 		u32 nr_steps = etmf_run__steps(slice->tables, run, steps);
 
-		mix(hash, slice->words[i] - run);
+		mix(hash, etmf_word__bytes(slice->words[i]));
 		for (u32 step = 0; step < nr_steps; step++)
 			mix_step(hash, slice->tables, steps[step]);
 		digest->instructions += slice->tables->runs.at[run].instructions;
