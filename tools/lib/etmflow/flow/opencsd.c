@@ -45,7 +45,7 @@ static void refresh_code(struct opencsd *decoder)
 		etmf_graph__failed(walker->graph, -ENOMEM);
 }
 
-static void deliver(struct opencsd *decoder, const ocsd_generic_trace_elem *element)
+static noinline void interpret(struct opencsd *decoder, const ocsd_generic_trace_elem *element)
 {
 	bool repeats_count = element->elem_type == OCSD_GEN_TRC_ELEM_TIMESTAMP &&
 			     decoder->tree.protocol == OCSD_PROTOCOL_ETMV4I;
@@ -56,10 +56,20 @@ static void deliver(struct opencsd *decoder, const ocsd_generic_trace_elem *elem
 	refresh_code(decoder);
 }
 
-static void release_held(struct opencsd *decoder, bool cancelled)
+/* Most of ETMv3's elements are one more instruction of straight code. */
+static always_inline void deliver(struct opencsd *decoder, const ocsd_generic_trace_elem *element)
 {
-	if (!decoder->has_held)
-		return;
+	if (decoder->is_open && element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE &&
+	    element->last_i_type == OCSD_INSTR_OTHER && element->st_addr == decoder->open_end &&
+	    !element->has_cc && decoder->packet != BRANCH && !decoder->at_traced_address &&
+	    decoder->view == decoder->base.walker->view)
+		decoder->open_end = element->en_addr;
+	else
+		interpret(decoder, element);
+}
+
+static noinline void release_held(struct opencsd *decoder, bool cancelled)
+{
 	decoder->has_held = false;
 	if (cancelled)
 		etmf_opencsd__go_to(decoder, decoder->held.st_addr, decoder->held.isa);
@@ -73,7 +83,8 @@ static ocsd_datapath_resp_t take_element(const void *context, const ocsd_trc_ind
 {
 	struct opencsd *decoder = (struct opencsd *)context;
 
-	release_held(decoder, false);
+	if (decoder->has_held)
+		release_held(decoder, false);
 	/* OpenCSD holds the last atom back itself only if its packet has no other. */
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE && index == decoder->atoms_index &&
 	    decoder->atoms_due && !--decoder->atoms_due) {
@@ -86,10 +97,10 @@ static ocsd_datapath_resp_t take_element(const void *context, const ocsd_trc_ind
 }
 
 static void begin_etm3_packet(struct opencsd *decoder, ocsd_trc_index_t index,
-			      const ocsd_etmv3_pkt *packet)
+			      const ocsd_etmv3_pkt *packet, enum packet_class class)
 {
-	release_held(decoder, etmf_tree__classify(&decoder->tree, packet) == VECTOR &&
-				      packet->exception.bits.cancel);
+	if (decoder->has_held)
+		release_held(decoder, class == VECTOR && packet->exception.bits.cancel);
 	decoder->atoms_index = index;
 	decoder->atoms_due = packet->type == ETM3_PKT_P_HDR ? packet->atom.num : 0;
 }
@@ -129,12 +140,14 @@ static void take_packet(const void *context, const ocsd_datapath_op_t operation,
 {
 	struct opencsd *decoder = (struct opencsd *)context;
 	struct etmf_walker *walker = decoder->base.walker;
+	enum packet_class class;
 
 	if (operation != OCSD_OP_DATA)
 		return;
+	class = etmf_tree__classify(&decoder->tree, packet);
 	if (decoder->tree.protocol == OCSD_PROTOCOL_ETMV3)
-		begin_etm3_packet(decoder, index, packet);
-	decoder->packet = etmf_tree__classify(&decoder->tree, packet);
+		begin_etm3_packet(decoder, index, packet, class);
+	decoder->packet = class;
 	if (decoder->packet == ASYNC) {
 		etmf_decoder__sync(&decoder->base);
 		decoder->synced = true;
@@ -169,7 +182,8 @@ static void stop(struct etmf_decoder *base, const u8 *rest __attribute__((unused
 	struct opencsd *decoder = (struct opencsd *)base;
 
 	etmf_tree__signal(&decoder->tree, OCSD_OP_EOT);
-	release_held(decoder, false);
+	if (decoder->has_held)
+		release_held(decoder, false);
 	etmf_opencsd__end_flow(decoder);
 	etmf_tree__signal(&decoder->tree, OCSD_OP_RESET);
 	decoder->packet = OTHER;
