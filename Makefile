@@ -73,12 +73,12 @@ Testing
 * check-consumers   give the exports to genhtml, LLVM, AutoFDO, BOLT and their like
 * check-install     install from a clone and from the packages; compare the ABI with its record
 * check-board       record on the emulated boards, and compare with what really ran
-* check-perf-large  our perf against the unpatched one, on the benchmark's traces
+* check-perf-large  our perf against the unpatched one, on the benchmark's traces; BRANCHES=all
 * check-fuzz        replay what the fuzzers have found
 * fuzz              run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
 * lint              clang-format, clang-tidy, shellcheck, tsc, checkpatch and the manual's markup
 * format            apply clang-format
-* bench             CPU time against OpenCSD and perf; INPUTS=sql-etm4 ROWS=report for a part
+* bench             speed against OpenCSD and perf, and at scale; INPUTS=cc1 ROWS=report for a part
 
 * installs the Debian packages that it lacks, through sudo unless run by root.
 
