@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <gelf.h>
 #include <limits.h>
+#include <stdlib.h>
 
 #include "core/util.h"
 #include "input/symbols_table.h"
@@ -101,6 +102,38 @@ static int add_symbols(struct etmf_symbol_table *table, const struct symbol_sect
 		if (etmf_array__push(&table->symbols, symbol))
 			return -ENOMEM;
 	}
+	return 0;
+}
+
+/* Of two at one address the later counts, and that should not be data, which may be empty. */
+static int compare_marks(const void *left, const void *right)
+{
+	const struct etmf_code_mark *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return (b->kind == 'd') - (a->kind == 'd');
+}
+
+int etmf_code_marks__read(etmf_code_marks *marks, const struct etmf_elf *elf)
+{
+	struct symbol_section section;
+	GElf_Sym symbol;
+	GElf_Shdr home;
+
+	if (!find_symbol_section(elf, SHT_SYMTAB, &section))
+		return 0;
+	for (int i = 0; i < INT_MAX && gelf_getsym(section.symbols, i, &symbol); i++) {
+		const char *name = name_of(&section, &symbol);
+
+		if (etmf_is_mapping_symbol(name) &&
+		    gelf_getshdr(elf_getscn(elf->handle, symbol.st_shndx), &home) &&
+		    (home.sh_flags & SHF_EXECINSTR) &&
+		    etmf_array__push(marks, (struct etmf_code_mark){ symbol.st_value, name[1] }))
+			return -ENOMEM;
+	}
+	if (marks->nr)
+		qsort(marks->at, marks->nr, sizeof(*marks->at), compare_marks);
 	return 0;
 }
 

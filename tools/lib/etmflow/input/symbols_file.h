@@ -32,4 +32,14 @@ bool etmf_debug_search__open(struct etmf_debug_search *search, struct etmf_symbo
 /* $a, $t, $x and $d say what kind of code or data follows, and name nothing. */
 bool etmf_is_mapping_symbol(const char *name);
 
+struct etmf_code_mark {
+	u64 address;
+	char kind; /* 'x' A64, 'a' A32, 't' T32 or 'd' data */
+};
+
+typedef ETMF_ARRAY(struct etmf_code_mark) etmf_code_marks;
+
+/* Lists, by address, the mapping symbols among the code. Returns 0 or -ENOMEM. */
+int etmf_code_marks__read(etmf_code_marks *marks, const struct etmf_elf *elf);
+
 #endif /* ETMF_INPUT_SYMBOLS_FILE_H */

@@ -1,49 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <gelf.h>
-#include <limits.h>
+#include <elf.h>
 #include <stdlib.h>
 
 #include "../console.h"
 #include "../sorted.h"
 #include "code-walk.h"
 #include "core/instruction.h"
-#include "input/symbols_file.h"
 
-static void read_marks(struct code_walk *walk, Elf *elf, Elf_Data *table, size_t strings)
+void code_walk__init(struct code_walk *walk, const struct etmf_elf *program,
+		     const struct etmf_elf *symbols)
 {
-	GElf_Sym symbol;
-	GElf_Shdr home;
-
-	for (int i = 0; i < INT_MAX && gelf_getsym(table, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
-
-		if (name && etmf_is_mapping_symbol(name) &&
-		    gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
-		    (home.sh_flags & SHF_EXECINSTR))
-			must_fit(etmf_array__push(&walk->marks,
-						  (struct code_mark){ symbol.st_value, name[1] }));
-	}
-}
-
-/* Of two at one address the later counts, and that should not be data, which may be empty. */
-static int compare_marks(const void *left, const void *right)
-{
-	const struct code_mark *a = left, *b = right;
-
-	return compare_u64(a->address, b->address) ?: (b->kind == 'd') - (a->kind == 'd');
-}
-
-void code_walk__init(struct code_walk *walk, const struct etmf_elf *program, struct Elf *symbols)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
 	*walk = (struct code_walk){ .program = program };
-	while ((section = elf_nextscn(symbols, section)))
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			read_marks(walk, symbols, elf_getdata(section, NULL), header.sh_link);
-	if (walk->marks.nr)
-		qsort(walk->marks.at, walk->marks.nr, sizeof(*walk->marks.at), compare_marks);
+	must_fit(etmf_code_marks__read(&walk->marks, symbols));
 }
 
 void code_walk__release(struct code_walk *walk)

@@ -3,23 +3,18 @@
 #ifndef ETMFLOW_EXPORT_CODE_WALK_H
 #define ETMFLOW_EXPORT_CODE_WALK_H
 
-#include "input/elf.h"
-
-/* What an Arm mapping symbol says: 'x' A64, 'a' A32, 't' T32 or 'd' data begins here. */
-struct code_mark {
-	u64 address;
-	char kind;
-};
+#include "input/symbols_file.h"
 
 struct code_walk {
 	const struct etmf_elf *program;
-	ETMF_ARRAY(struct code_mark) marks;
+	etmf_code_marks marks;
 	u64 address; /* of the next instruction */
 	unsigned int in_it_block; /* so many more */
 };
 
 /* @symbols is the program, or its debug file. */
-void code_walk__init(struct code_walk *walk, const struct etmf_elf *program, struct Elf *symbols);
+void code_walk__init(struct code_walk *walk, const struct etmf_elf *program,
+		     const struct etmf_elf *symbols);
 void code_walk__release(struct code_walk *walk);
 
 /* Finds the next from @start up to @end, going on from the last. @start must never go back. */

@@ -211,10 +211,11 @@ static void write_binary(struct binary *binary, struct job *job,
 			 const struct export_settings *settings)
 {
 	struct coverage coverage = { .binary = binary, .output = &job->output };
+	struct etmf_elf symbols = { .handle = debuginfo__elf(binary->info) };
 	struct source_span span = {};
 
 	(void)settings;
-	code_walk__init(&coverage.walk, &binary->program.elf, debuginfo__elf(binary->info));
+	code_walk__init(&coverage.walk, &binary->program.elf, &symbols);
 	if (!coverage.walk.marks.nr && binary->program.elf.machine == EM_ARM) {
 		job->warnings++;
 		say("%s: its branches are left out, since it was stripped of the symbols that tell code from data",
