@@ -359,6 +359,8 @@ debians_perf_reads_injected()
 	run perf inject -i "$data" "--itrace=i$2il" --strip -o "$tmp/injected.data"
 	rm -r "$HOME/.debug"
 	expect_status 0
+	run /usr/bin/perf buildid-list -i "$tmp/injected.data"
+	expect_stdout "^$(aarch64-linux-gnu-readelf -n "$root/demo" | sed -n 's/.*Build ID: //p') /demo$"
 	run /usr/bin/perf script -i "$tmp/injected.data" --symfs "$root" "${fields[@]}"
 	expect_status 0
 	expect_same <(sed -E 's|/P[^ ]*||g; s| +| |g' "$out" | sort) "$tmp/direct"
