@@ -77,6 +77,7 @@ Testing
 * check-fuzz        replay what the fuzzers have found
 * fuzz              run the fuzzers; FUZZERS=engine FUZZ_SECONDS=600
 * lint              clang-format, clang-tidy, shellcheck, tsc, checkpatch and the manual's markup
+* lint-models       clang-tidy on the device models, which needs QEMU built
 * format            apply clang-format
 * bench             speed against OpenCSD and perf, and at scale; INPUTS=cc1 ROWS=report for a part
 

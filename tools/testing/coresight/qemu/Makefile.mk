@@ -13,3 +13,10 @@ $(O)/qemu-cflags: $(addprefix $(QEMU_MODELS)/,build-qemu devices.mak trace-port.
 
 $(patsubst %,$(O)/lint/%.ok,$(wildcard $(QEMU_MODELS)/*.c)): $(O)/qemu-cflags
 $(O)/lint/$(QEMU_MODELS)/%.ok: TEST_CPPFLAGS = $$(cat $(O)/qemu-cflags) -Wno-unused-parameter
+
+# Apart from "make lint", since it builds QEMU.
+.PHONY: lint-models
+lint-models:
+	$(call install_packages,clang-tidy)
+	$(Q)$(MAKE) $(JOBS) --keep-going --output-sync \
+		$(patsubst %,$(O)/lint/%.ok,$(wildcard $(QEMU_MODELS)/*.c))
