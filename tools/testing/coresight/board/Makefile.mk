@@ -18,6 +18,8 @@ BOARD_PACKAGES := $(CHECK_PACKAGES) $(PERF_PACKAGES) $(QEMU_PACKAGES) bc cpio \
 # Debian's packages for the guest: what runs there, and what perf is compiled against.
 GUEST_PACKAGES := busybox libc6 libgcc-s1 libstdc++6 libelf1 libelf-dev libopencsd1 \
 	libopencsd-dev libtraceevent1 libtraceevent-dev libzstd1 libzstd-dev zlib1g zlib1g-dev
+# For perf's own tests: BusyBox's mktemp refuses their templates, and its grep is slow.
+GUEST_TOOLS := coreutils grep libpcre2-8-0
 
 board-packages:
 	$(call install_packages,$(BOARD_PACKAGES))
@@ -33,7 +35,9 @@ CROSS_SETTINGS = O=$(O)/$* CROSS_COMPILE=$(BOARD_TRIPLET_$*)- CC=$(BOARD_TRIPLET
 board-root-arm64 board-root-armhf: board-root-%:
 	+$(Q)root=$$(scripts/foreign-libraries $* $(LIBRARY_PACKAGES)) && \
 		sysroot=$$(scripts/foreign-libraries $* $(GUEST_PACKAGES)) && \
-		$(MAKE) $(JOBS) board-root SYSROOT=$$sysroot $(CROSS_SETTINGS)
+		tools=$$(scripts/foreign-libraries $* $(GUEST_TOOLS)) && \
+		$(MAKE) $(JOBS) board-root SYSROOT=$$sysroot GUEST_TOOLS_ROOT=$$tools \
+			$(CROSS_SETTINGS)
 
 static-arm64 static-armhf: static-%:
 	$(call install_packages,gcc-$(BOARD_TRIPLET_$*) g++-$(BOARD_TRIPLET_$*))

@@ -114,7 +114,7 @@ static void turn_on(struct cs_source *source, uint64_t address)
 	gen_flow__context(&source->flow, &source->context);
 	gen_flow__trace_on(&source->flow, address);
 	cs_truth__write(source, "on", 0, address);
-	source->active = true;
+	source->active = source->has_traced = true;
 	source->since_cycle_count = 0;
 	send_timestamp(source);
 }
@@ -312,6 +312,9 @@ void cs_source__end(struct cs_source *source)
 {
 	if (source->active)
 		turn_off(source, source->step.address);
+	if (source->has_traced)
+		cs_truth__write(source, "end", 0, 0);
+	source->has_traced = false;
 	source->step.type = CS_STEP_NONE;
 	source->in_block = false;
 	cs_truth__flush(source);

@@ -77,6 +77,7 @@ struct cs_source {
 	bool enabled;
 	bool permitted;
 	bool level_ignored, runs_ignored;
+	bool has_traced; /* since it was enabled */
 	bool active; /* the last step was traced */
 	bool in_block; /* it was neither a waypoint nor an exception */
 	struct cs_step step;

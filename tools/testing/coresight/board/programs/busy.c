@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: busy [ROUNDS]
+ * usage: busy [ROUNDS [roam]]
  *
  * Something to trace. It is dynamically linked, starts threads, forks and takes signals. Each of
- * its four tasks calls leaf() ROUNDS times, 100 by default.
+ * its four tasks calls leaf() ROUNDS times, 100 by default. With "roam" they also move from CPU
+ * to CPU.
  */
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +19,7 @@
 #define ROUNDS_PER_SIGNAL 32
 
 static unsigned long rounds = 100;
+static bool roams;
 static _Thread_local volatile sig_atomic_t signals_taken;
 
 /* A weak function is neither inlined nor cloned, so address filters can name it. */
@@ -40,6 +44,17 @@ static int compare(const void *left, const void *right)
 	return a - b;
 }
 
+static void move_to_next_cpu(void)
+{
+	static _Thread_local long cpu;
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu++ % sysconf(_SC_NPROCESSORS_ONLN), &only);
+	if (sched_setaffinity(0, sizeof(only), &only))
+		err(EXIT_FAILURE, "sched_setaffinity");
+}
+
 static void *work(void *unused)
 {
 	unsigned char recent[ROUNDS_PER_SIGNAL];
@@ -53,6 +68,8 @@ static void *work(void *unused)
 		qsort(recent, sizeof(recent), 1, compare);
 		if (raise(SIGUSR1))
 			err(EXIT_FAILURE, "raise");
+		if (roams)
+			move_to_next_cpu();
 	}
 	if ((unsigned long)signals_taken != rounds / ROUNDS_PER_SIGNAL)
 		errx(EXIT_FAILURE, "a signal was lost");
@@ -68,6 +85,7 @@ int main(int argc, char **argv)
 
 	if (argc > 1)
 		rounds = strtoul(argv[1], NULL, 10);
+	roams = argc > 2;
 	sigaction(SIGUSR1, &action, NULL);
 
 	child = fork();

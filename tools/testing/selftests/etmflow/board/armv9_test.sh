@@ -16,7 +16,7 @@ metadata_names_ete()
 }
 
 boot trbe << 'END'
-record thread -e cs_etm//u --per-thread busy
+record roaming -e cs_etm//u --per-thread busy 100 roam
 record cpu -N -e cs_etm//u busy
 record system -N -e cs_etm//u -a busy
 record snapshot -N -e cs_etm//u --per-thread --snapshot=e busy
@@ -24,8 +24,11 @@ record wrapped -N -e cs_etm//u --per-thread -m,32K --snapshot=e busy 3000
 record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
 record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
 record kernel -e cs_etm// --kcore -m,16M busy 32
+# The unpatched perf refuses a thread that has used two TRBEs.
+taskset -p 1 $$ > /dev/null
+record thread -N -e cs_etm//u --per-thread busy
 END
-for name in thread snapshot; do
+for name in thread roaming snapshot; do
 	tap_test is_exact "$name"
 done
 for name in cpu system options range kernel; do

@@ -9,6 +9,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 set -o pipefail
 : "${board:?}"
+truth_options=(--truth)
 
 # boot NAME [OPTION...]: runs the script on standard input, and leaves its files in $results.
 boot()
@@ -19,10 +20,11 @@ boot()
 		echo ". ./guest.sh"
 		cat
 		echo save_build_ids
-	} | tools/testing/coresight/run-board --board "$board" --no-build --truth \
+	} | tools/testing/coresight/run-board --board "$board" --no-build "${truth_options[@]}" \
 		--seed "${ETMF_SEED:-0}" --model etb-size=256K --out "$results" \
 		--copy "$(dirname "${BASH_SOURCE[0]}")/guest.sh" "${@:2}" - > "$suite_tmp/boot.log" 2>&1
 	boot_status=$?
+	touch "$results/truth"
 	awk -v folder="$results" '$1 == "part" { file = folder "/" $2 ".truth"; printf "" > file }
 		file && $1 != "part" { print > file }' "$results/truth"
 	mkdir "$results/symfs"
@@ -43,11 +45,12 @@ boot_is_clean()
 # decode PERF COMMAND NAME [OPTION...]
 decode()
 {
-	local status
+	local status kernel=()
 
+	[[ -d $results/$3.data ]] || kernel=(--vmlinux "$results/vmlinux")
 	status=$(< "$results/$3.status")
 	((status == 0)) || fail "perf record: status $status: $(< "$results/$3.log")"
-	"$1" "$2" -i "$results/$3.data" --symfs "$results/symfs" "${@:4}"
+	"$1" "$2" -i "$results/$3.data" --symfs "$results/symfs" "${kernel[@]}" "${@:4}"
 }
 
 # compare PERF ITRACE NAME [OPTION...]: with the options of truth-diff. Sets $equal and $all.
@@ -65,19 +68,36 @@ compare()
 # is_exact NAME [OPTION...]: every branch and exception, in order.
 is_exact()
 {
-	compare perf be "$@"
+	compare perf "${itrace:-be}" "$@"
 }
 
 # is_tail NAME [OPTION...]: the buffer wrapped, and what is left is exact.
 is_tail()
 {
-	compare perf be "$@" --with-gaps
+	compare perf "${itrace:-be}" "$@" --with-gaps
 	((equal < all)) || fail "nothing was lost"
 }
 
-# The unpatched perf has no flags for ETE's exceptions, and loses a branch straight before one.
-# Without Z, it stops at a timestamp that it takes for 0 if no instruction ran before it.
+# across_exec CHECK NAME [OPTION...]: for a recording that holds both sides of an exec. Code
+# may take the addresses of what ran before, which only timestamps in the kernel's time can place.
+# Without them the check must pass too, or perf must have said that it cannot tell.
+across_exec()
+{
+	local itrace=beT
+
+	"$@"
+	itrace=be
+	("$@") 2> "$err" || grep -q 'the trace does not show when' "$err" || fail "$(< "$err")"
+}
+
+ran_on_both_cpus()
+{
+	expect_equal "$(awk '$4 == "b" { print $1 }' "$results/$1.truth" | sort -u | xargs)" "0 1"
+}
+
+# Without Z, the unpatched perf stops at a timestamp that it takes for 0 if no instruction ran before it.
 unpatched_perf_agrees()
 {
-	compare perf-unpatched Zb "$@" --no-exceptions
+	compare perf-unpatched Zb "$@" --unpatched
+	((equal * 10 >= all * 9)) || fail "more was lost than its faults explain"
 }

@@ -6,12 +6,12 @@ board=juno
 source "$(dirname "$0")/board.sh"
 
 boot large << 'END'
-record etr-thread -e cs_etm/@tmc_etr0/u --per-thread busy
+record etr-thread -e cs_etm/@tmc_etr0/u --per-thread busy 100 roam
 for sink in tmc_etf0 etb0; do
 	record $sink-thread -N -e cs_etm/@$sink/u --per-thread busy
 done
 for sink in tmc_etr0 tmc_etf0 etb0; do
-	record $sink-cpu -N -e cs_etm/@$sink/u busy
+	record $sink-cpu -N -e cs_etm/@$sink/u busy 100 roam
 	record $sink-system -N -e cs_etm/@$sink/u -a busy
 	record $sink-snapshot -N -e cs_etm/@$sink/u --per-thread --snapshot=e busy
 done
@@ -21,18 +21,24 @@ record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
 record start-stop -N -e cs_etm//u --per-thread \
 	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
 record kernel -e cs_etm// --per-thread --kcore -m,16M busy 32
+# The unpatched perf takes one CPU's AUX buffer after the other, though each has trace of both.
+taskset -p 1 $$ > /dev/null
+record one-cpu -N -e cs_etm//u busy
 END
 for name in etr-thread {tmc_etf0,etb0}-thread {tmc_etr0,tmc_etf0,etb0}-snapshot broadcast start-stop; do
 	tap_test is_exact "$name"
 done
-for name in {tmc_etr0,tmc_etf0,etb0}-{cpu,system} options range; do
+for name in {tmc_etr0,tmc_etf0,etb0}-cpu options range; do
 	tap_test is_exact "$name" --per-cpu --tid-shift 0
+done
+for name in {tmc_etr0,tmc_etf0,etb0}-system; do
+	tap_test across_exec is_exact "$name" --per-cpu --tid-shift 0
 done
 tap_test is_exact kernel
 for name in etr-thread {tmc_etf0,etb0}-thread broadcast; do
 	tap_test unpatched_perf_agrees "$name"
 done
-tap_test unpatched_perf_agrees tmc_etr0-cpu --per-cpu
+tap_test unpatched_perf_agrees one-cpu --per-cpu
 
 boot small --model etf-size=16K --model etb-size=8K --model etr-sg=on << 'END'
 record scatter-gather -e cs_etm/@tmc_etr0/u busy

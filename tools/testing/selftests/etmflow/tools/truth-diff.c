@@ -3,13 +3,15 @@
  * usage: perf script --itrace=be -F tid,cpu,flags,ip,addr | truth-diff [OPTION...] TRUTH
  *
  * Compares decoded branches and exceptions with those that an emulated board really took, in
- * order. Prints how many are equal, or else the last difference and exits with status 1.
+ * order. Prints how many are equal, or else a difference and exits with status 1.
  *
  *   --per-cpu        compare CPU by CPU; otherwise the recording is of one thread
  *   --tid-shift N    in user space, the thread must be the context ID shifted right by N
  *   --with-gaps      trace may be lost where perf reports an error, and before it starts. Each
  *                    stretch must be in the truth, and the last one must be the truth's tail
- *   --no-exceptions  leave out exceptions, and allow the loss of a branch straight before one
+ *   --unpatched      allow the faults of the unpatched perf, and no others: it has no exceptions,
+ *                    may lose a branch straight before one, and may lose what a unit's last frame
+ *                    holds, if its queue of packets happens to fill there
  */
 #include <err.h>
 #include <getopt.h>
@@ -21,10 +23,14 @@
 
 #define MAX_CPUS 8
 #define STATUS_BAD_INPUT 2
+/* 15 bytes, each an atom packet of the longest kind. */
+#define MAX_BRANCHES_IN_FRAME (15 * 24)
 
 struct event {
 	u64 from, to; /* a decoded @to is 0 where the trace ends */
 	u32 line;
+	u32 frame_end; /* if it may be in a last frame, the index of the event after that */
+	u32 tried_for; /* one more than the index of the last decoded event compared with it */
 	int tid;
 	bool exception;
 	bool user;
@@ -40,13 +46,21 @@ struct stream {
 };
 
 static struct stream streams[MAX_CPUS];
-static int per_cpu, with_gaps, no_exceptions, tid_shift = -1;
+static int per_cpu, with_gaps, unpatched, tid_shift = -1;
 
 static struct stream *stream_of(long cpu)
 {
 	if (per_cpu && (cpu < 0 || cpu >= MAX_CPUS))
 		errx(STATUS_BAD_INPUT, "there is no CPU %ld", cpu);
 	return &streams[per_cpu ? cpu : 0];
+}
+
+static void mark_last_frame(struct stream *stream)
+{
+	size_t nr = stream->truth.nr;
+
+	for (size_t i = nr - min_u64(nr, MAX_BRANCHES_IN_FRAME); i < nr; i++)
+		stream->truth.at[i].frame_end = stream->truth.at[i].frame_end ?: nr;
 }
 
 /* A line is "CPU CONTEXTID EL KIND FROM TO". */
@@ -65,6 +79,8 @@ static void add_truth(char *text, u32 line)
 	event.to = strtoull(text, &text, 16);
 	event.exception = *kind == 'x';
 
+	if (!strcmp(kind, "end"))
+		mark_last_frame(stream);
 	if (stream->truth.nr) {
 		struct event *last = &stream->truth.at[stream->truth.nr - 1];
 
@@ -74,7 +90,7 @@ static void add_truth(char *text, u32 line)
 			last->interrupted = true;
 	}
 	stream->in_exception = event.exception;
-	if (kind[1] || (event.exception && no_exceptions))
+	if (kind[1] || (event.exception && unpatched))
 		return;
 	if (etmf_array__push(&stream->truth, event))
 		errx(STATUS_BAD_INPUT, "out of memory");
@@ -86,7 +102,7 @@ static void end_buffer(struct stream *stream)
 	struct event end = { .exception = true, .implied = true };
 	size_t nr = stream->decoded.nr;
 
-	if (no_exceptions || !nr || !stream->decoded.at[nr - 1].to ||
+	if (unpatched || !nr || !stream->decoded.at[nr - 1].to ||
 	    stream->decoded.at[nr - 1].exception)
 		return;
 	if (etmf_array__push(&stream->decoded, end))
@@ -116,7 +132,7 @@ static void add_decoded(char *text, u32 line)
 	event.exception = strstr(text, " int ") || strstr(text, " syscall ");
 	if (strstr(text, " tr strt "))
 		end_buffer(stream);
-	if (strstr(text, " tr strt ") || (no_exceptions && (event.exception || !event.to)))
+	if (strstr(text, " tr strt ") || (unpatched && (event.exception || !event.to)))
 		return;
 
 	event.after_gap = stream->gap;
@@ -145,11 +161,6 @@ static bool are_equal(const struct event *real, const struct event *decoded)
 	return real->to == decoded->to || (!decoded->to && real->last_traced);
 }
 
-static bool may_be_lost(const struct event *real)
-{
-	return no_exceptions && (real->interrupted || real->last_traced);
-}
-
 /* How many events of a stream are still to be compared. Comparing goes backwards. */
 struct place {
 	size_t truth, decoded, equal;
@@ -158,24 +169,13 @@ struct place {
 /* Compares as far back as the gap before this stretch, or stops at a difference. */
 static bool match_stretch(const struct stream *stream, struct place *at)
 {
-	const struct event *spare = NULL;
-
 	while (at->decoded) {
 		const struct event *decoded = &stream->decoded.at[at->decoded - 1];
 		const struct event *real = at->truth ? &stream->truth.at[at->truth - 1] : NULL;
 		bool only_ends_trace = decoded->implied || (!decoded->to && !decoded->exception);
 
-		/* In a loop, whether it was lost shows only at the loop's first turn. */
-		if (real && may_be_lost(real)) {
-			spare = real;
-			at->truth--;
-			continue;
-		}
 		if (real && are_equal(real, decoded)) {
 			at->truth--;
-			at->equal++;
-		} else if (spare && are_equal(spare, decoded)) {
-			spare = NULL;
 			at->equal++;
 		} else if (!only_ends_trace) {
 			return false;
@@ -219,8 +219,6 @@ static size_t compare(const struct stream *stream)
 
 	while (ok && at.decoded)
 		ok = find_stretch(stream, &at);
-	while (ok && at.truth && may_be_lost(&stream->truth.at[at.truth - 1]))
-		at.truth--;
 	if (ok && (with_gaps || !at.truth))
 		return at.equal;
 
@@ -230,12 +228,75 @@ static size_t compare(const struct stream *stream)
 	exit(EXIT_FAILURE);
 }
 
+/* Indices of the truth. In a loop, whether a branch was lost shows only later. */
+struct candidates {
+	ETMF_ARRAY(size_t) next;
+};
+
+static void add_candidate(struct candidates *candidates, size_t index)
+{
+	if (etmf_array__push(&candidates->next, index))
+		errx(STATUS_BAD_INPUT, "out of memory");
+}
+
+/* Adds the places that @candidates lead to by losses alone, and drops those seen in this @round. */
+static void allow_losses(struct stream *stream, struct candidates *candidates, u32 round)
+{
+	for (size_t i = 0; i < candidates->next.nr; i++) {
+		size_t index = candidates->next.at[i];
+		struct event *real = index < stream->truth.nr ? &stream->truth.at[index] : NULL;
+
+		if (!real)
+			continue;
+		if (real->tried_for == round) {
+			candidates->next.at[i] = SIZE_MAX;
+			continue;
+		}
+		real->tried_for = round;
+		if (real->interrupted || real->last_traced)
+			add_candidate(candidates, index + 1);
+		if (real->frame_end)
+			add_candidate(candidates, real->frame_end);
+	}
+}
+
+static size_t compare_unpatched(struct stream *stream)
+{
+	struct candidates candidates = {};
+	size_t done = 0, place = 0;
+	bool at_end = false;
+
+	add_candidate(&candidates, 0);
+	for (; candidates.next.nr; done++) {
+		size_t kept = 0;
+
+		place = candidates.next.at[0];
+		allow_losses(stream, &candidates, done + 1);
+		etmf_array__for_each(index, &candidates.next) {
+			if (done == stream->decoded.nr)
+				at_end |= *index == stream->truth.nr;
+			else if (*index < stream->truth.nr &&
+				 are_equal(&stream->truth.at[*index], &stream->decoded.at[done]))
+				candidates.next.at[kept++] = *index + 1;
+		}
+		candidates.next.nr = kept;
+	}
+	free(candidates.next.at);
+	if (at_end)
+		return stream->decoded.nr;
+
+	printf("a difference, with %zu equal events before it\n", done - 1);
+	print_last("truth", stream->truth.at, place < stream->truth.nr ? place + 1 : 0);
+	print_last("decoded", stream->decoded.at, done <= stream->decoded.nr ? done : 0);
+	exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
 	const struct option options[] = {
 		{ "per-cpu", no_argument, &per_cpu, true },
 		{ "with-gaps", no_argument, &with_gaps, true },
-		{ "no-exceptions", no_argument, &no_exceptions, true },
+		{ "unpatched", no_argument, &unpatched, true },
 		{ "tid-shift", required_argument, NULL, 't' },
 		{},
 	};
@@ -256,7 +317,7 @@ int main(int argc, char **argv)
 
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
 		end_buffer(&streams[cpu]);
-		equal += compare(&streams[cpu]);
+		equal += unpatched ? compare_unpatched(&streams[cpu]) : compare(&streams[cpu]);
 		all += streams[cpu].truth.nr;
 	}
 	printf("%zu of %zu\n", equal, all);
