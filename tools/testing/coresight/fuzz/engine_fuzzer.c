@@ -129,7 +129,14 @@ static bool uses_opencsd(const struct machine *machine, u8 flags)
 	return flags & SETUP_OPENCSD || machine->sources[0].unit.protocol < ETMF_PROTOCOL_ETM4;
 }
 
-static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t size, bool no_memo,
+enum way {
+	MEMOISED,
+	PLAIN,
+	IN_PIECES,
+	BY_THREADS, /* in the same pieces */
+};
+
+static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t size, enum way way,
 		   struct result *result)
 {
 	struct etmf_capture capture = { .logger = fuzz_logger, .locator = { locate, machine } };
@@ -138,7 +145,10 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 		.engine = flags & SETUP_OPENCSD ? ETMF_ENGINE_OPENCSD : ETMF_ENGINE_NATIVE,
 		.no_checks = flags & SETUP_NO_CHECKS,
 		.cycles = flags & SETUP_TIME_ORDER,
-		.no_memo = no_memo,
+		.no_memo = way == PLAIN,
+		.threads = way == BY_THREADS ? 2 : 1,
+		.chunk_size = way >= IN_PIECES ? 64 : 0,
+		.segment_size = 192,
 		.graph_budget = flags & SETUP_SMALL_BUDGET ? 16384 : 0,
 	};
 	struct etmf_slice slice;
@@ -146,7 +156,7 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 
 	add_trace(&capture, &machine->route, trace, size,
 		  flags & SETUP_TWO_FRAGMENTS ? size / 32 * 16 : size);
-	if (no_memo)
+	if (way == PLAIN)
 		fuzz_dump(&capture);
 	if (!etmf_capture__start(&capture, &opts)) {
 		while ((got = etmf_capture__next(&capture, ETMF_NEVER, &slice)) > 0)
@@ -161,7 +171,7 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct result memoised = {}, plain = {};
+	struct result memoised = {}, plain = {}, one = {}, two = {};
 	struct machine machine = {};
 	struct setup setup;
 	size_t header_size;
@@ -180,13 +190,22 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	memcpy(code, data + sizeof(setup), setup.code_size);
 	map_code(&machine, code, setup.code_size);
 
-	decode(&machine, setup.flags, data + header_size, size - header_size, false, &memoised);
-	decode(&machine, setup.flags, data + header_size, size - header_size, true, &plain);
+	decode(&machine, setup.flags, data + header_size, size - header_size, MEMOISED, &memoised);
+	decode(&machine, setup.flags, data + header_size, size - header_size, PLAIN, &plain);
 	fuzz_require(!memcmp(memoised.hashes, plain.hashes, sizeof(plain.hashes)));
 	fuzz_require(!memcmp(memoised.stats.gaps, plain.stats.gaps, sizeof(plain.stats.gaps)));
 	/* Withheld runs are turned back into bytes, which the two paths share out differently. */
 	fuzz_require(plain.stats.lost_bytes[ETMF_GAP_WRONG_IMAGE] ||
+		     plain.stats.lost_bytes[ETMF_GAP_UNKNOWN_PATH] ||
 		     !memcmp(&memoised.stats, &plain.stats, sizeof(plain.stats)));
+	if (!uses_opencsd(&machine, setup.flags)) {
+		decode(&machine, setup.flags, data + header_size, size - header_size, IN_PIECES,
+		       &one);
+		decode(&machine, setup.flags, data + header_size, size - header_size, BY_THREADS,
+		       &two);
+		fuzz_require(!memcmp(one.hashes, two.hashes, sizeof(one.hashes)));
+		fuzz_require(!memcmp(&one.stats, &two.stats, sizeof(one.stats)));
+	}
 
 	etmf_space__release(&machine.spaces[0]);
 	etmf_space__release(&machine.spaces[1]);
