@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "../console.h"
 #include "../text.h"
 #include "files.h"
+#include "input/kcore.h"
 #include "kernel.h"
 
 static int compare_starts(const void *left, const void *right)
@@ -84,31 +83,6 @@ const struct kernel_function *kernel__function_at(const struct kernel *kernel, u
 	return NULL;
 }
 
-/* /proc/kcore cannot be mapped, so the library's ELF reader does not serve here. */
-static bool read_kcore(u64 start, size_t size, char *code)
-{
-	int fd = open(system_path("/proc/kcore").at, O_RDONLY | O_CLOEXEC);
-	bool found = false;
-	GElf_Phdr segment;
-	Elf *elf;
-
-	if (fd < 0)
-		return false;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	for (int i = 0; elf && !found && gelf_getphdr(elf, i, &segment); i++) {
-		u64 into = start - segment.p_vaddr;
-
-		if (segment.p_type == PT_LOAD && into < segment.p_filesz &&
-		    size <= segment.p_filesz - into)
-			found = pread(fd, code, size, (off_t)(segment.p_offset + into)) ==
-				(ssize_t)size;
-	}
-	elf_end(elf);
-	close(fd);
-	return found;
-}
-
 enum {
 	SECTION_TEXT = 1,
 	SECTION_SYMBOLS,
@@ -180,7 +154,8 @@ int kernel__save_code(const struct kernel *kernel, u64 start, u64 end, int fd)
 
 	text__repeat(&file, '\0', KERNEL_CODE_OFFSET + size + -size % sizeof(u64));
 	symbols_at = file.nr;
-	if (read_kcore(start, size, file.at + KERNEL_CODE_OFFSET)) {
+	if (etmf_kcore__read(system_path("/proc/kcore").at, start, size,
+			     file.at + KERNEL_CODE_OFFSET)) {
 		add_symbols(kernel, start, end, &file, &names);
 		headers = describe_code(start, size, symbols_at, file.nr, file.nr + names.nr);
 		memcpy(file.at, &headers, sizeof(headers));

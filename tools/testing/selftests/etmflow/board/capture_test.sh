@@ -15,7 +15,7 @@ start()
 	rm -rf "$results"
 	{ echo ". ./steps.sh" && cat; } |
 		tools/testing/coresight/run-board --board "$1" --kernel "$kernel" --no-build \
-			--out "$results" --copy "$ETMF_BUILD/$2/static/etmflow" \
+			--seed "${ETMF_SEED:-0}" --out "$results" --copy "$ETMF_BUILD/$2/static/etmflow" \
 			--copy "$(dirname "$0")/steps.sh" "${@:3}" - > "$suite_tmp/boot.log" 2>&1
 	boot_status=$?
 	tap_test nothing_complains "$1" "$kernel"
@@ -136,7 +136,7 @@ tap_test needs_no_libraries armhf
 # A narrow range, a small ETB and a 32-bit kernel gave a dump with no A-sync.
 small_buffer_story()
 {
-	start a7-etm4 armhf --repeatable --cpus 1 --model etb-size=4K <<- 'END'
+	start a7-etm4 armhf --cpus 1 --model etb-size=4K <<- 'END'
 		echo 1 > $devices/etb0/enable_sink
 		echo 0xc > $devices/etm0/syncfreq
 		step sync etmflow doctor
@@ -163,7 +163,7 @@ small_buffer_story()
 # Everything that went wrong on a HiKey960, whose trace units lose their state in idle.
 hikey_story()
 {
-	start juno arm64 --repeatable --model idle=lose --model etb-size=64K \
+	start juno arm64 --model idle=lose --model etb-size=64K \
 		--model etf-size=64K <<- END
 		cat > guide.sh << 'GUIDE'
 		$(sed -n 's/^ *target# //p' "$guide")
@@ -202,7 +202,7 @@ hikey_story()
 
 etm3_and_ptm()
 {
-	start tc2 armhf --repeatable --model etb-size=128K <<- 'END'
+	start tc2 armhf --model etb-size=128K <<- 'END'
 		step doctor etmflow doctor
 		capture etm3 --cpu 0 --filter leaf -- busy 250
 		echo "0x1000 0x2000" > $devices/etm1/addr_range

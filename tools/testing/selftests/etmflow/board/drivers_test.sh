@@ -54,9 +54,10 @@ run_selftests()
 	results=${ETMF_KEEP:-$suite_tmp}/drivers-$1-$2
 	tests=$(tools/testing/coresight/board/build-selftests "$architecture")
 	mkdir -p "$results"
-	tools/testing/coresight/run-board --board "$board" --kernel "$2" --no-build --repeatable \
-		"${options[@]}" --model etb-size=4K,etf-size=4K --copy "$tests/drivers/coresight" \
-		--out "$results" - > "$results/tap" <<- END || fail "$(tail -n 20 "$results/tap")"
+	tools/testing/coresight/run-board --board "$board" --kernel "$2" --no-build \
+		--seed "${ETMF_SEED:-0}" "${options[@]}" --model etb-size=4K,etf-size=4K \
+		--copy "$tests/drivers/coresight" --out "$results" - \
+		> "$results/tap" <<- END || fail "$(tail -n 20 "$results/tap")"
 			settings() {
 				grep -s . /sys/bus/coresight/devices/[et]*/* |
 					grep -vE '/(wrapped|res_|traceid|etmsr)'

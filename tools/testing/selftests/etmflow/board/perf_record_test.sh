@@ -24,7 +24,7 @@ on_board()
 		END
 		cat
 	} | tools/testing/coresight/run-board --board "$1" --no-build --out "$suite_tmp/$1" \
-		--repeatable --model etb-size=4K "${@:2}" - \
+		--seed "${ETMF_SEED:-0}" --model etb-size=4K "${@:2}" - \
 		> "$suite_tmp/$1.log" 2>&1 || sed 's/^/# /' "$suite_tmp/$1.log"
 }
 

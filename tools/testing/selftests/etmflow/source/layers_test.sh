@@ -58,8 +58,7 @@ tap_test includes_only $backend core flow synth auxtrace
 tap_test library_includes_name_their_layer
 tap_test public_header_needs_only_the_c_library
 tap_test seen_only_in 'opencsd/|flow/opencsd-internal' "$lib"/flow/opencsd
-# /proc/kcore cannot be mapped, which the library's reader needs.
-tap_test seen_only_in 'gelf\.h|libelf\.h' "$lib/input/|$command/sysfs/kernel.c"
+tap_test seen_only_in 'gelf\.h|libelf\.h' "$lib"/input/
 tap_test seen_only_in 'traceevent/|event-parse' "$lib"/input/
 tap_test seen_only_in 'elfutils/|dwarf\.h' "$command/dwarf/"
 tap_done
