@@ -38,7 +38,10 @@ enum etmf_level {
 	ETMF_LEVEL_NOTE, /* states an assumption */
 };
 
-/* Receives one message, which has no final newline and is freed on return. */
+/*
+ * Receives one message, which has no final newline and is freed on return. It is
+ * called only on the thread that called the library.
+ */
 typedef void (*etmf_message_fn)(void *context, enum etmf_level level, const char *text);
 
 enum etmf_engine {
@@ -179,7 +182,7 @@ struct etmf_session_opts {
 	enum etmf_engine engine;
 	enum etmf_protocol protocol; /* of a raw dump; unknown detects it */
 	uint32_t trace_id; /* the only source to decode in a raw dump; 0 for all */
-	uint32_t threads; /* at most so many; 0 lets the library choose */
+	uint32_t threads; /* decode on at most so many; 0 is 1. The events are the same. */
 	bool no_checks; /* do not compare the trace with the code */
 	bool force; /* use files whose build id is not the recorded one */
 };
