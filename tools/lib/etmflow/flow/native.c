@@ -269,6 +269,9 @@ static size_t decode(struct native *native, const u8 *bytes, size_t size, bool m
 		} else if (fast && end - at > ETMF_MAX_PACKET && !native->incomplete.size) {
 			at = etmf_fast__run(decoder, &native->parser, at, end - ETMF_MAX_PACKET);
 		}
+		/* The last bytes wait for the next feed, where the hot loop can take them. */
+		if (more_follows && end - at <= ETMF_MAX_PACKET)
+			break;
 		if (!etmf_parser__next(&native->parser, at, end - at, &packet))
 			break;
 		at += packet.size;
@@ -291,7 +294,7 @@ static void stop(struct etmf_decoder *decoder, const u8 *rest, size_t size)
 	struct native *native = (struct native *)decoder;
 	size_t cut;
 
-	if (native->must_peek && size) {
+	if (size) {
 		size_t used = decode(native, rest, size, false);
 
 		rest += used;
