@@ -37,8 +37,8 @@ struct etmf_block {
 	u64 start;
 	u64 target;
 	u64 row_slots; /* the engine's, as are next, run and row */
-	u32 size; /* in bytes */
-	u32 instructions;
+	u16 size; /* in bytes */
+	u16 instructions;
 	u32 region;
 	u32 target_region; /* 0 if the target is unknown or unmapped */
 	u32 next[2]; /* the block after a step, by outcome; 0 until it is needed */
@@ -49,10 +49,12 @@ struct etmf_block {
 	u8 kind; /* enum etmf_branch_kind; none under ETMF_BLOCK_EXCEPTION */
 	u8 isa; /* enum etmf_isa */
 	u8 target_isa;
-	u8 last_size; /* of the last instruction */
 	u8 flags;
-	bool derived; /* from another block, and not read from the code */
+	u8 last_size : 7; /* of the last instruction */
+	bool derived : 1; /* from another block, and not read from the code */
 };
+
+_Static_assert(sizeof(struct etmf_block) == 64, "a block is one cache line");
 
 /* A mapping, as run at one exception level. Region 0 has no image. */
 struct etmf_region {
