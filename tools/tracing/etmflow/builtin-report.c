@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "builtin.h"
-#include "call-graph.h"
+#include "report/call-graph.h"
 #include "console.h"
-#include "profile.h"
+#include "report/profile.h"
 #include "samples.h"
 
 struct report_settings {

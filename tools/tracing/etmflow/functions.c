@@ -4,7 +4,6 @@
 
 #include "console.h"
 #include "functions.h"
-#include "profile.h"
 
 /* In place of an address: all the nameless code of a binary. */
 #define ANYWHERE UINT64_MAX

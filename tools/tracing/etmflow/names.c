@@ -115,6 +115,15 @@ void names__locate(struct names *names, const struct etmf_region *region, u64 ad
 	};
 }
 
+u64 shown_address(const struct etmf_mapping *mapping, u64 address)
+{
+	const struct etmf_image *image = mapping->image;
+
+	if (!image || image->kernel || !image->symbols.elf_path)
+		return address;
+	return address - mapping->start + mapping->offset + image->symbols.base;
+}
+
 const char *names__comm(struct names *names, const struct etmf_task *task)
 {
 	const char *comm = recall(names, task, NAME_TASK);

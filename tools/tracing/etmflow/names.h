@@ -40,4 +40,7 @@ char *names__demangle(const char *name);
 /* As in perf, a thread with no name is called ":TID". */
 const char *names__comm(struct names *names, const struct etmf_task *task);
 
+/* perf gives an offset in the file for a process, so that the same code merges under ASLR. */
+u64 shown_address(const struct etmf_mapping *mapping, u64 address);
+
 #endif /* ETMFLOW_NAMES_H */

@@ -3,7 +3,7 @@
 #ifndef ETMFLOW_SCRIPT_H
 #define ETMFLOW_SCRIPT_H
 
-#include "../line.h"
+#include "line.h"
 #include "records.h"
 
 struct script {

@@ -3,14 +3,14 @@
  * A sample as perf script prints it. The lead says who, when and which event,
  * and seldom changes; the body says where, and depends on the code alone.
  */
-#ifndef ETMFLOW_LINE_H
-#define ETMFLOW_LINE_H
+#ifndef ETMFLOW_SCRIPT_LINE_H
+#define ETMFLOW_SCRIPT_LINE_H
 
 #include "disassembly.h"
 #include "fields.h"
-#include "samples.h"
+#include "../samples.h"
 #include "srccode.h"
-#include "srclines.h"
+#include "../dwarf/srclines.h"
 
 struct line_format {
 	struct fields fields;
@@ -60,4 +60,4 @@ const struct source_place *liner__source(struct liner *liner, const struct etmf_
 /* Adds the whole line of any sample, errors too, and its source code. */
 void liner__add_sample(struct liner *liner, const struct etmf_sample *sample, struct text *text);
 
-#endif /* ETMFLOW_LINE_H */
+#endif /* ETMFLOW_SCRIPT_LINE_H */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The table of perf report --stdio. */
-#ifndef ETMFLOW_TABLE_H
-#define ETMFLOW_TABLE_H
+#ifndef ETMFLOW_REPORT_TABLE_H
+#define ETMFLOW_REPORT_TABLE_H
 
 #include "core/array.h"
-#include "output.h"
+#include "../output.h"
 
 enum sort_key {
 	KEY_COMM,
@@ -74,4 +74,4 @@ void table__merge(struct table *table, const struct table_format *format, u32 *n
 void table__print(const struct table *table, const struct table_format *format,
 		  const struct text *event, struct output *output);
 
-#endif /* ETMFLOW_TABLE_H */
+#endif /* ETMFLOW_REPORT_TABLE_H */

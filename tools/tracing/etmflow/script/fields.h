@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The fields of a sample's line, as perf script -F chooses them. */
-#ifndef ETMFLOW_FIELDS_H
-#define ETMFLOW_FIELDS_H
+#ifndef ETMFLOW_SCRIPT_FIELDS_H
+#define ETMFLOW_SCRIPT_FIELDS_H
 
 #include "core/types.h"
 
@@ -47,4 +47,4 @@ bool fields__parse(struct fields *fields, const char *list);
 /* Changes the defaults, where the user has not said otherwise. */
 void fields__prefer(struct fields *fields, u32 shown, u32 hidden);
 
-#endif /* ETMFLOW_FIELDS_H */
+#endif /* ETMFLOW_SCRIPT_FIELDS_H */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Instructions as text, from Capstone. Each is disassembled once. */
-#ifndef ETMFLOW_DISASSEMBLY_H
-#define ETMFLOW_DISASSEMBLY_H
+#ifndef ETMFLOW_SCRIPT_DISASSEMBLY_H
+#define ETMFLOW_SCRIPT_DISASSEMBLY_H
 
-#include "names.h"
+#include "../names.h"
 
 /* Zero it, then set the first two. */
 struct disassembler {
@@ -23,4 +23,4 @@ void disassembler__release(struct disassembler *disassembler);
 const char *disassembler__text(struct disassembler *disassembler, const struct etmf_tables *tables,
 			       const struct etmf_block *block, u64 address);
 
-#endif /* ETMFLOW_DISASSEMBLY_H */
+#endif /* ETMFLOW_SCRIPT_DISASSEMBLY_H */

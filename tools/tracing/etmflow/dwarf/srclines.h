@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where in the source an address comes from. A binary's DWARF is read when it is first needed. */
-#ifndef ETMFLOW_SRCLINES_H
-#define ETMFLOW_SRCLINES_H
+#ifndef ETMFLOW_DWARF_SRCLINES_H
+#define ETMFLOW_DWARF_SRCLINES_H
 
 #include "core/hash.h"
-#include "dwarf/source.h"
+#include "source.h"
 #include "flow/runs.h"
 
 struct srclines {
@@ -24,4 +24,4 @@ void srclines__release(struct srclines *lines);
 const struct source_place *srclines__find(struct srclines *lines, const struct etmf_region *region,
 					  u64 address, u64 *end);
 
-#endif /* ETMFLOW_SRCLINES_H */
+#endif /* ETMFLOW_DWARF_SRCLINES_H */

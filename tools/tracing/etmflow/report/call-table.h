@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The rows of report that need stacks: with children, calls and cycles, or around one function. */
-#ifndef ETMFLOW_CALL_TABLE_H
-#define ETMFLOW_CALL_TABLE_H
+#ifndef ETMFLOW_REPORT_CALL_TABLE_H
+#define ETMFLOW_REPORT_CALL_TABLE_H
 
-#include "stacks.h"
+#include "../stacks.h"
 #include "table.h"
 
 #define NO_ROW UINT32_MAX
@@ -27,4 +27,4 @@ bool call_table__list_callees(struct call_table *calls, const struct table_forma
 			      const char *name);
 void call_table__release(struct call_table *calls);
 
-#endif /* ETMFLOW_CALL_TABLE_H */
+#endif /* ETMFLOW_REPORT_CALL_TABLE_H */

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The text of source lines, as perf script -F srccode prints it. A file is read once. */
-#ifndef ETMFLOW_SRCCODE_H
-#define ETMFLOW_SRCCODE_H
+#ifndef ETMFLOW_SCRIPT_SRCCODE_H
+#define ETMFLOW_SCRIPT_SRCCODE_H
 
 #include "core/array.h"
 #include "core/hash.h"
-#include "dwarf/source.h"
-#include "text.h"
+#include "../dwarf/source.h"
+#include "../text.h"
 
 /* Zero it, then set symfs, under which a file is looked for first. */
 struct srccode {
@@ -23,4 +23,4 @@ void srccode__release(struct srccode *srccode);
 /* Adds the line of @place, unless that is NULL or was the last to be added. */
 void srccode__add(struct srccode *srccode, const struct source_place *place, struct text *text);
 
-#endif /* ETMFLOW_SRCCODE_H */
+#endif /* ETMFLOW_SCRIPT_SRCCODE_H */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Adds up one event by thread, CPU and function, into the rows of a table. */
-#ifndef ETMFLOW_PROFILE_H
-#define ETMFLOW_PROFILE_H
+#ifndef ETMFLOW_REPORT_PROFILE_H
+#define ETMFLOW_REPORT_PROFILE_H
 
-#include "names.h"
-#include "srclines.h"
+#include "../names.h"
+#include "../dwarf/srclines.h"
 #include "table.h"
 
 /* Whose code it is, and where. */
@@ -36,9 +36,6 @@ struct profile {
 	} last;
 };
 
-/* perf gives an offset in the file for a process, so that the same code merges under ASLR. */
-u64 shown_address(const struct etmf_mapping *mapping, u64 address);
-
 void profile__release(struct profile *profile);
 void profile__add(struct profile *profile, const struct origin *origin, u64 address, u64 samples,
 		  u64 period);
@@ -47,4 +44,4 @@ void profile__add_block(struct profile *profile, const struct origin *origin,
 			const struct etmf_tables *tables, const struct etmf_block *block,
 			u64 times);
 
-#endif /* ETMFLOW_PROFILE_H */
+#endif /* ETMFLOW_REPORT_PROFILE_H */

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "auxtrace/pool.h"
-#include "console.h"
+#include "../console.h"
 #include "core/util.h"
-#include "dwarf/debuginfo.h"
+#include "debuginfo.h"
 #include "input/symbols_file.h"
 #include "srclines.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
 
-#include "console.h"
+#include "../console.h"
 #include "fields.h"
-#include "text.h"
+#include "../text.h"
 
 #define SEPARATORS ", "
 

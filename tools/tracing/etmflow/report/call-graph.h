@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The stacks under each row of report -g, drawn as perf draws them. */
-#ifndef ETMFLOW_CALL_GRAPH_H
-#define ETMFLOW_CALL_GRAPH_H
+#ifndef ETMFLOW_REPORT_CALL_GRAPH_H
+#define ETMFLOW_REPORT_CALL_GRAPH_H
 
 #include "call-table.h"
 
@@ -30,4 +30,4 @@ struct call_graph *call_graph__attach(struct call_table *calls, const struct gra
 				      bool children);
 void call_graph__free(struct call_graph *graph);
 
-#endif /* ETMFLOW_CALL_GRAPH_H */
+#endif /* ETMFLOW_REPORT_CALL_GRAPH_H */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "console.h"
-#include "names.h"
+#include "../console.h"
+#include "../names.h"
 #include "table.h"
 
 /* The columns of numbers, which come before those of the sort keys. */

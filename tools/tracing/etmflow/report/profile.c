@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "console.h"
+#include "../console.h"
 #include "profile.h"
 
 void profile__release(struct profile *profile)
@@ -23,15 +23,6 @@ static u64 number_of(struct etmf_hash *hash, u64 key0, u64 key1)
 		must_fit(etmf_hash__set(hash, key0, key1, number));
 	}
 	return number;
-}
-
-u64 shown_address(const struct etmf_mapping *mapping, u64 address)
-{
-	const struct etmf_image *image = mapping->image;
-
-	if (!image || image->kernel || !image->symbols.elf_path)
-		return address;
-	return address - mapping->start + mapping->offset + image->symbols.base;
 }
 
 /* Narrows the location to the addresses that have the same place. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "console.h"
+#include "../console.h"
 #include "core/text.h"
 #include "srccode.h"
 

@@ -2,7 +2,7 @@
 #include <capstone/capstone.h>
 #include <inttypes.h>
 
-#include "console.h"
+#include "../console.h"
 #include "core/instruction.h"
 #include "disassembly.h"
 
