@@ -8,6 +8,7 @@
 #include "../console.h"
 #include "../sorted.h"
 #include "debuginfo.h"
+#include "discarded.h"
 #include "input/symbols_file.h"
 #include "unit.h"
 
@@ -21,6 +22,7 @@ struct debuginfo {
 	const char *path;
 	Dwarf *dwarf;
 	Dwarf *shared; /* what dwz moved out, if it is under the symfs folder */
+	void *lines; /* that libdw reads in place of the file's, or NULL */
 	struct unit_context context;
 	ETMF_ARRAY(struct unit) units;
 	ETMF_ARRAY(struct claim) claims; /* sorted and disjoint */
@@ -75,17 +77,33 @@ static void begin_shared(struct debuginfo *info, const char *symfs)
 	etmf_symbol_file__close(&file);
 }
 
+/* Firmware's code section may begin at 0 too, but most often with a table of vectors. */
+static bool has_code_at_zero(Elf *handle)
+{
+	etmf_code_marks marks = {};
+	bool has_code;
+
+	must_fit(etmf_code_marks__read(&marks, &(struct etmf_elf){ .handle = handle }));
+	has_code = !marks.nr || (!marks.at[0].address && marks.at[0].kind != 'd');
+	free(marks.at);
+	return has_code;
+}
+
 static void list_code(struct debuginfo *info)
 {
+	Elf *handle = dwarf_getelf(info->dwarf);
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	while ((section = elf_nextscn(dwarf_getelf(info->dwarf), section))) {
+	while ((section = elf_nextscn(handle, section))) {
+		struct address_range code;
+
 		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
 			continue;
-		must_fit(etmf_array__push(
-			&info->context.code,
-			(struct address_range){ header.sh_addr, header.sh_addr + header.sh_size }));
+		code = (struct address_range){ header.sh_addr, header.sh_addr + header.sh_size };
+		if (!code.start && !has_code_at_zero(handle))
+			code.start++;
+		must_fit(etmf_array__push(&info->context.code, code));
 	}
 }
 
@@ -98,27 +116,17 @@ static void warn_once(struct debuginfo *info, const char *problem)
 
 static void add_unit(struct debuginfo *info, struct unit *unit)
 {
-	u64 lowest = UINT64_MAX, discarded_end = 0;
+	size_t nr_claims = info->claims.nr;
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t next = 0;
 	     (next = dwarf_ranges(&unit->die, next, &base, &start, &end)) > 0;) {
 		struct claim claim = { { start, end }, info->units.nr };
 
-		if (start < end && unit_context__is_code(&info->context, start)) {
+		if (start < end && unit_context__is_code(&info->context, start))
 			must_fit(etmf_array__push(&info->claims, claim));
-			lowest = min_u64(lowest, start);
-		} else if (!start) {
-			discarded_end = max_u64(discarded_end, end);
-		}
 	}
-	/* libdw sorts all the rows of a unit together, and they cannot be told apart again. */
-	if (discarded_end > lowest)
-		warn_once(
-			info,
-			"the lines of code that the linker discarded overlap those of its first functions, which may be wrong\n"
-			"  link it with -no-pie, or without --gc-sections");
-	if (lowest != UINT64_MAX)
+	if (info->claims.nr > nr_claims)
 		must_fit(etmf_array__push(&info->units, *unit));
 }
 
@@ -180,6 +188,8 @@ struct debuginfo *debuginfo__open(const struct etmf_elf *program, const char *pa
 	if (info->dwarf && program->type != ET_REL) {
 		begin_shared(info, symfs);
 		list_code(info);
+		if (!unit_context__is_code(&info->context, 0))
+			info->lines = move_discarded_lines(info->dwarf);
 		list_units(info);
 	}
 	if (!info->claims.nr) {
@@ -203,6 +213,7 @@ void debuginfo__close(struct debuginfo *info)
 	etmf_pool__release(&info->context.pool);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
+	free(info->lines);
 	free(info);
 }
 

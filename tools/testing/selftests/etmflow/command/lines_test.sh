@@ -76,19 +76,36 @@ split_dwarf_and_relative_paths_are_followed()
 	expect_line "$tmp/lcov" FNDA:1100,add
 }
 
+# Its lines begin at 0, and there are enough of them to reach over all the rest.
+write_discarded_function()
+{
+	echo 'volatile int n;'
+	echo 'int main(void) {'
+	echo 'return n; }'
+	echo 'void unused(void) {'
+	yes 'n++;' | head -n 600
+	echo '}'
+}
+
+# discarded_code_is_left_out GCC_OPTION...
 discarded_code_is_left_out()
 {
-	printf '%s\n' 'volatile int n;' 'void unused(void) { BODY }' 'int main(void) { return n; }' \
-		> "$tmp/main.c"
-	build_and_trace -g -ffunction-sections -Wl,--gc-sections -DBODY='n++;' "$tmp/main.c"
+	write_discarded_function > "$tmp/main.c"
+	build_and_trace -g -fPIE -pie -ffunction-sections -Wl,--gc-sections "$@" "$tmp/main.c"
 	export_program lcov
-	expect_equal "$(grep -E '^(FN)?DA' "$tmp/lcov" | xargs)" "FNDA:1,main DA:3,1"
+	expect_equal "$(grep -E '^(FN)?DA' "$tmp/lcov" | xargs)" "FNDA:1,main DA:2,1 DA:3,1"
+}
 
-	build_and_trace -g -ffunction-sections -Wl,--gc-sections \
-		-DBODY='asm(".rept 4096; nop; .endr");' "$tmp/main.c"
-	run etmflow export --format lcov -i "$tmp/perf.data" --binary "$tmp/program" --strict
-	expect_status 3
-	expect_stderr "the linker discarded"
+discarded_code_is_left_out_of_firmware_at_zero()
+{
+	write_discarded_function > "$tmp/main.c"
+	printf '%s\n' '.section .vectors, "a"' '.word 0, main' > "$tmp/vectors.s"
+	echo 'SECTIONS { .text 0 : { KEEP(*(.vectors)) *(.text*) } }' > "$tmp/link.ld"
+	compile "$tmp/program" -g -nostdlib -static -ffunction-sections -T "$tmp/link.ld" \
+		-Wl,--gc-sections,--build-id=none,-e,main "$tmp/vectors.s" "$tmp/main.c"
+	mktrace -o "$tmp/perf.data" -e "elf $tmp/program; sync main; atoms E"
+	export_program lcov
+	expect_equal "$(grep -E '^(FN)?DA' "$tmp/lcov" | xargs)" "FNDA:1,main DA:2,1 DA:3,1"
 }
 
 damaged_dwarf_is_a_warning()
@@ -191,7 +208,9 @@ names_stay_text()
 tap_test debug_file_is_found_by_build_id
 tap_test debug_file_is_found_by_its_link
 tap_test split_dwarf_and_relative_paths_are_followed
-tap_test discarded_code_is_left_out
+tap_test discarded_code_is_left_out -gdwarf-4
+tap_test discarded_code_is_left_out -gdwarf-5 -gz
+tap_test discarded_code_is_left_out_of_firmware_at_zero
 tap_test damaged_dwarf_is_a_warning
 tap_test a_block_may_begin_with_ldaddal
 tap_test a_loop_at_the_entry_is_not_a_call
