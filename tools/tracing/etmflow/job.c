@@ -37,6 +37,15 @@ bool job__open(struct job *job, const char *input)
 	return !set_up_session(job) && !etmf_session__load(job->session);
 }
 
+static bool check_options(const struct builtin *builtin, struct options *options, void *settings)
+{
+	if (options->inputs.nr > 1 && !builtin->opens_inputs) {
+		say("-i can be given once: only `etmflow export` adds inputs up");
+		return false;
+	}
+	return !builtin->check || builtin->check(options, settings);
+}
+
 int builtin__main(const struct builtin *builtin, void *settings, int argc, char **argv)
 {
 	struct job job = {};
@@ -48,7 +57,7 @@ int builtin__main(const struct builtin *builtin, void *settings, int argc, char 
 	job.output.must_finish = job.options.strict;
 	progress__start();
 
-	if (builtin->check && !builtin->check(&job.options, settings))
+	if (!check_options(builtin, &job.options, settings))
 		status = STATUS_USAGE;
 	else if (!builtin->opens_inputs && !job__open(&job, job.options.input))
 		status = STATUS_FAILED;

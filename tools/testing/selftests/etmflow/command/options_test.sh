@@ -169,6 +169,18 @@ for command in report script ranges dump stats; do
 	tap_test help_has_examples $command
 	tap_test write_error_is_reported $command
 done
+only_export_takes_several_inputs()
+{
+	local command
+
+	for command in report script ranges stats dump; do
+		run etmflow $command -i monday.data -i tuesday.data
+		expect_status 2
+		expect_stderr "-i can be given once"
+	done
+}
+
+tap_test only_export_takes_several_inputs
 tap_test version_is_printed
 tap_test bad_words_are_refused
 tap_test bad_numbers_are_refused
