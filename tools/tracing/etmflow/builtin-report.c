@@ -80,6 +80,17 @@ static int count_samples(struct job *job, struct report *report)
 	return err;
 }
 
+/* What no column shows need not be counted apart, which is quicker. */
+static u8 ignored_by(const struct table_format *format)
+{
+	u8 ignored = table_format__has_key(format, KEY_CPU) ? 0 : ETMF_IGNORE_CPU;
+
+	if (table_format__has_key(format, KEY_PID))
+		return ignored;
+	return ignored | ETMF_IGNORE_IDS |
+	       (table_format__has_key(format, KEY_COMM) ? 0 : ETMF_IGNORE_COMM);
+}
+
 static int count(struct job *job, struct report *report)
 {
 	const struct etmf_itrace *itrace = &job->options.itrace;
@@ -153,6 +164,7 @@ static int report_flat(struct job *job, const struct report_settings *settings)
 			.inlines = !settings->no_inlines,
 		};
 	job->ignored = unsorted_by(&settings->format);
+	job->ignored = ignored_by(&settings->format);
 	err = count(job, &report);
 	if (!err && needs_source(settings) && !has_any_source(&report))
 		say("nothing that ran has line tables: build with -g, or put the debug files under --symfs DIR");
