@@ -94,6 +94,8 @@ static int run_export(struct job *job, void *context)
 
 	if (!exporter.settings->to_folder && !output__open(&job->output, exporter.settings->output))
 		return STATUS_FAILED;
+	if (exporter.settings->binary && !exporter.settings->format->extension)
+		say("--binary stands in for the recorded file; to leave out the other binaries, give --dsos");
 	status = add_and_write(&exporter);
 	if (status != STATUS_DECODED)
 		output__drop(&job->output);
@@ -173,6 +175,7 @@ static bool check_export(struct options *options, void *context)
 {
 	struct export_settings *settings = context;
 	const struct export_format *format = settings->format;
+	bool stands_in = settings->binary && binaries__offer(options, settings->binary);
 	unsigned int from_stdin = 0;
 
 	if (!options->inputs.nr)
@@ -180,13 +183,12 @@ static bool check_export(struct options *options, void *context)
 	etmf_array__for_each(input, &options->inputs)
 		from_stdin += !strcmp(*input, "-");
 
-	if (settings->binary)
-		binaries__offer(options, settings->binary);
-
 	if (!format)
 		refuse_format("--format is needed", "");
-	else if (settings->binary && !format->takes_binary)
-		say("--format %s covers every binary, and takes no --binary", format->name);
+	else if (settings->binary && !format->extension && !stands_in)
+		say("--format %s covers every binary: choose among them with --dsos\n"
+		    "  --binary can only give it an ELF file with code, in place of --image",
+		    format->name);
 	else if (settings->per_thread && !format->has_stacks)
 		say("--format %s adds up no stacks, and takes no --per-thread", format->name);
 	else if (options->inputs.nr > 1 && format->one_input)

@@ -19,7 +19,6 @@ struct export_format {
 	const char *name;
 	const char *summary; /* for the help */
 	const char *extension; /* if it makes a file for each binary; else NULL */
-	bool takes_binary; /* it heeds --binary */
 	bool has_stacks; /* it heeds --per-thread */
 	bool one_input; /* several cannot be added up */
 	bool not_text; /* and so unfit for a terminal */

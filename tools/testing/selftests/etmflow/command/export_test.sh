@@ -346,7 +346,7 @@ misuse_is_explained()
 	refused "would replace" --format bolt --binary "$tmp/before" -o "$tmp/before"
 	refused "only once" --format bolt -i - -i -
 	refused "can be given once" --format bolt --binary a --binary b
-	refused "takes no --binary" --format folded --binary a
+	refused "covers every binary" --format folded --binary a
 	refused "is a folder" --format folded -o "$tmp"
 	refused "only for --format autofdo" --format bolt --file-offsets
 	cmp "$tmp/perf.data" "$tmp/before"
