@@ -44,14 +44,14 @@ bool code_filter__matched(const struct code_filter *filter)
 	return filter->matched;
 }
 
-/* A function may be named as it is in the file, or as it is shown. */
-static bool wants_function(const struct name_list *symbols, const char *name)
+static bool wants_function(const struct name_list *names, const struct location *location)
 {
-	char *shown = name ? names__demangle(name) : NULL;
-	bool wanted = name_list__has(symbols, name) || (shown && name_list__has(symbols, shown));
-
-	free(shown);
-	return wanted;
+	if (name_list__has(names, location->function))
+		return true;
+	etmf_array__for_each(name, names)
+		if (symbol__is_called(&location->symbol, *name))
+			return true;
+	return false;
 }
 
 static const struct answer *answer_for(struct code_filter *filter, const struct etmf_region *region,
@@ -75,7 +75,7 @@ static const struct answer *answer_for(struct code_filter *filter, const struct 
 		names__locate(&filter->names, region, address, &location);
 		answer->first = location.first;
 		answer->end = location.end;
-		answer->wanted = wants_function(&filters->symbols, location.function);
+		answer->wanted = wants_function(&filters->symbols, &location);
 	}
 	filter->matched |= answer->wanted;
 	return answer;

@@ -67,6 +67,7 @@ static int find(void *context, const struct etmf_region *region, u64 address, bo
 
 	names__locate(functions->names, region, address, &location);
 	function.name = location.function;
+	function.symbol = location.symbol;
 	function.binary = location.binary;
 	function.address = address - location.offset;
 	function.kernel = region->el || (image && image->kernel);
@@ -87,6 +88,8 @@ static int find(void *context, const struct etmf_region *region, u64 address, bo
 
 struct etmf_routine_finder functions__finder(struct functions *functions)
 {
+	/* As _init, which is what perf 6.1 calls them, they would seem to be one function. */
+	functions->names->symbols.names_ifunc_stubs = true;
 	return (struct etmf_routine_finder){ find, functions };
 }
 

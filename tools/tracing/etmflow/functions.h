@@ -10,6 +10,7 @@ struct function {
 	/* Never NULL. Nameless code is "libc.so.6+0x1f40" if it was called, else "[libc.so.6]". */
 	const char *label;
 	const char *name; /* NULL if it has none */
+	struct symbol symbol;
 	const char *binary; /* its path; NULL if nothing is mapped */
 	u64 shown_address; /* of its start, as report shows it */
 	/* Where it was first seen. */
@@ -26,6 +27,7 @@ struct functions {
 	struct etmf_hash numbers;
 };
 
+/* Call it before the names are used. */
 struct etmf_routine_finder functions__finder(struct functions *functions);
 void functions__release(struct functions *functions);
 

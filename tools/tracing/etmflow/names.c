@@ -9,6 +9,8 @@
 #undef ARRAY_SIZE
 #include <libiberty/demangle.h>
 
+#define STUB_SUFFIX "@plt"
+
 enum name_kind {
 	NAME_BINARY,
 	NAME_FUNCTION,
@@ -16,11 +18,20 @@ enum name_kind {
 	NAME_TASK
 };
 
+static bool asks_for_stub(const struct filters *filters)
+{
+	etmf_array__for_each(name, &filters->symbols)
+		if (strstr(*name, STUB_SUFFIX))
+			return true;
+	return false;
+}
+
 void names__init(struct names *names, const struct job *job, bool demangle)
 {
 	*names = (struct names){
 		.symbols.symfs = job->options.session.symfs,
 		.symbols.logger = &job->capture->logger,
+		.symbols.names_ifunc_stubs = asks_for_stub(&job->options.filters),
 		.demangle = demangle,
 	};
 }
@@ -64,10 +75,30 @@ const char *names__binary(struct names *names, const struct etmf_region *region)
 		       remember(names, image, NAME_BINARY, image->name, "");
 }
 
-char *names__demangle(const char *name)
+/* Without the parameters, as perf prints it. This covers C++ and Rust. */
+#define AS_SHOWN DMGL_AUTO
+#define AS_IN_NM (DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI)
+
+static bool demangles_to(const char *symbol, int style, const char *name, size_t length)
 {
-	/* Without the parameters, as perf prints it. This covers C++ and Rust. */
-	return cplus_demangle(name, DMGL_AUTO);
+	char *demangled = cplus_demangle(symbol, style);
+	bool same = demangled && !strncmp(demangled, name, length) && !demangled[length];
+
+	free(demangled);
+	return same;
+}
+
+bool symbol__is_called(const struct symbol *symbol, const char *name)
+{
+	size_t length = strlen(name), suffix = symbol->is_stub ? strlen(STUB_SUFFIX) : 0;
+
+	if (!symbol->name || length <= suffix ||
+	    (suffix && strcmp(name + length - suffix, STUB_SUFFIX) != 0))
+		return false;
+	length -= suffix;
+	return (!strncmp(symbol->name, name, length) && !symbol->name[length]) ||
+	       demangles_to(symbol->name, AS_SHOWN, name, length) ||
+	       (strchr(name, '(') && demangles_to(symbol->name, AS_IN_NM, name, length));
 }
 
 static const char *function_name(struct names *names, const struct etmf_function *function)
@@ -78,9 +109,9 @@ static const char *function_name(struct names *names, const struct etmf_function
 
 	if (name)
 		return name;
-	demangled = names->demangle ? names__demangle(function->name) : NULL;
+	demangled = names->demangle ? cplus_demangle(function->name, AS_SHOWN) : NULL;
 	name = remember(names, function->name, kind, demangled ?: function->name,
-			function->is_plt ? "@plt" : "");
+			function->is_plt ? STUB_SUFFIX : "");
 	free(demangled);
 	return name;
 }
@@ -109,6 +140,7 @@ void names__locate(struct names *names, const struct etmf_region *region, u64 ad
 	*location = (struct location){
 		.binary = names__binary(names, region),
 		.function = function.name ? function_name(names, &function) : NULL,
+		.symbol = { function.name, function.is_plt },
 		.offset = function.offset,
 		.first = address - min_u64(position - function.first, address),
 		.end = address + min_u64(function.end - position, UINT64_MAX - address),

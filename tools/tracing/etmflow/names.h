@@ -14,10 +14,17 @@ struct names {
 	ETMF_ARRAY(char *) made;
 };
 
+/* A function as its file names it. */
+struct symbol {
+	const char *name; /* NULL if unknown */
+	bool is_stub;
+};
+
 /* The same function or binary always gives the same pointer. */
 struct location {
 	const char *binary; /* its path; NULL if nothing is mapped */
 	const char *function; /* NULL if unknown */
+	struct symbol symbol;
 	u64 offset; /* in the function */
 	/* All addresses from first up to end in this region have the same names. */
 	u64 first;
@@ -35,8 +42,8 @@ void names__locate(struct names *names, const struct etmf_region *region, u64 ad
 const char *names__short(const char *path);
 /* A function's name from DWARF, fit to print. @name must live as long as the names. */
 const char *names__source_function(struct names *names, const char *name);
-/* Returns a string to free, or NULL if @name is not mangled. */
-char *names__demangle(const char *name);
+/* Mangled, as it is shown, or with its parameters. Only the second stands for every overload. */
+bool symbol__is_called(const struct symbol *symbol, const char *name);
 /* As in perf, a thread with no name is called ":TID". */
 const char *names__comm(struct names *names, const struct etmf_task *task);
 

@@ -84,7 +84,7 @@ static void add_nodes(struct output *output, const struct stack_sum *sum,
 static void *begin(struct job *job, const struct export_settings *settings)
 {
 	(void)job;
-	return stack_sum__new(settings, SUM_BINARIES | SUM_CYCLES | SUM_IFUNC_STUBS);
+	return stack_sum__new(settings, SUM_BINARIES | SUM_CYCLES);
 }
 
 static int write_flamegraph(void *state, struct job *job)

@@ -335,7 +335,6 @@ static void *begin(struct job *job, const struct export_settings *settings)
 
 	timeline->job = job;
 	names__init(&timeline->names, job, !settings->no_demangle);
-	timeline->names.symbols.names_ifunc_stubs = true;
 	timeline->functions.names = &timeline->names;
 	timeline->calls = must_have(etmf_calls__new(&(struct etmf_calls_opts){
 		.finder = functions__finder(&timeline->functions),

@@ -162,7 +162,6 @@ int stack_sum__add(void *state, struct job *job)
 	int err;
 
 	names__init(&names, job, !sum->settings->no_demangle);
-	names.symbols.names_ifunc_stubs = sum->flags & SUM_IFUNC_STUBS;
 	err = stacks__collect(&stacks, job);
 	if (!err)
 		add_stacks(sum, &stacks);

@@ -24,7 +24,6 @@ struct stack_frame {
 enum stack_sum_flags {
 	SUM_BINARIES = 1 << 0, /* tell namesakes in different binaries apart */
 	SUM_CYCLES = 1 << 1, /* where they were traced */
-	SUM_IFUNC_STUBS = 1 << 2, /* name them, although perf and report do not */
 };
 
 struct stack_sum {

@@ -131,24 +131,32 @@ static void suggest_names(const struct functions *functions, const char *name)
 /* Returns, to free, whether each node is of that function; or NULL after a message if none is. */
 static bool *find_nodes(const struct stacks *stacks, const char *name)
 {
+	const struct functions *functions = &stacks->functions;
 	bool *found = must_have(calloc(stacks->tree.nodes.nr + 1, sizeof(bool)));
-	char *demangled = names__demangle(name);
-	bool any = false;
+	bool *named = must_have(calloc(functions->all.nr + 1, sizeof(bool)));
+	bool any = false, any_named = false;
 
+	for (u32 number = 1; number <= functions->all.nr; number++) {
+		const struct function *function = functions__get(functions, number);
+
+		named[number] = !strcmp(function->label, name) ||
+				symbol__is_called(&function->symbol, name);
+		any_named |= named[number];
+	}
 	for (size_t i = 1; i < stacks->tree.nodes.nr; i++) {
 		const struct etmf_call_node *node = &stacks->tree.nodes.at[i];
-		const char *label =
-			node->parent ? functions__get(&stacks->functions, node->function)->label :
-				       "";
 
-		found[i] = !strcmp(label, name) || (demangled && !strcmp(label, demangled));
+		found[i] = node->parent && named[node->function];
 		any |= found[i];
 	}
-	free(demangled);
+	free(named);
 	if (any)
 		return found;
 	free(found);
-	suggest_names(&stacks->functions, name);
+	if (any_named)
+		say("nothing that ran in or under '%s' passes the filters", name);
+	else
+		suggest_names(functions, name);
 	return NULL;
 }
 

@@ -179,7 +179,6 @@ int script__list_calls(struct script *script, bool with_returns)
 	};
 	int err;
 
-	script->liner.names.symbols.names_ifunc_stubs = true;
 	/* The depth of a call is known only from all that its thread did before. */
 	filters->selection.last = 0;
 	filters__keep_callers(filters);

@@ -18,9 +18,11 @@ prepare()
 	expect_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(true_instructions perf.data)"
 
 	# Each instruction is in the frame of the function that plain counting finds for it.
-	etmflow report -nq --sort sym | awk '$4 !~ /^0x/ { $1 = ""; print }' | sort > counted
+	# Only that counts the stubs of a static program under _init.
+	etmflow report -nq --sort sym | awk '$4 !~ /^(0x|_init$)|plt$/ { $1 = ""; print }' |
+		sort > counted
 	etmflow report -nq --sort sym --calls |
-		awk '$2 && $5 !~ /^0x/ && $5 !~ /^\[/ { $1 = ""; $3 = ""; print }' | tr -s ' ' |
+		awk '$2 && $5 !~ /^(0x|\[|_init$)|plt$/ { $1 = ""; $3 = ""; print }' | tr -s ' ' |
 		sort > followed
 	expect_same followed counted
 }
@@ -99,11 +101,66 @@ a_stub_gives_way_to_its_function()
 	! grep '@plt;' folded || fail "a stub stayed on the stack"
 }
 
-the_page_names_the_stubs_of_a_static_program()
+the_stubs_of_a_static_program_have_names()
 {
+	local instructions
+
 	prepare stacks.c -static
+	expect_calls _init=1
+	instructions=$(awk '/;memcpy@plt / { sum += $NF } END { print sum }' folded)
+	run etmflow report -nq --sort sym --symbols memcpy@plt
+	expect_stdout "^ +100.00% +$instructions  \[\.\] memcpy@plt$"
+	run etmflow script --call-trace --symbols memcpy@plt
+	expect_equal "$(grep -c 'memcpy@plt$' "$out")" $((instructions / 4))
 	run etmflow export --format flamegraph
 	expect_stdout '\["memcpy@plt",0,1\]'
+}
+
+# callers_of NAME: as "CALLS CALLER ...".
+callers_of()
+{
+	etmflow report --callers "$1" -q --sort sym | awk '{ print $3, $5 }' | sort | xargs
+}
+
+overloads_can_be_told_apart()
+{
+	cd "$tmp"
+	cat > main.cc << 'END'
+int pick(int n) { return n; }
+int pick(char, long) { return 0; }
+void first() { pick(1); pick(2); }
+int main() { first(); return pick('a', 3); }
+END
+	compile program -O0 -static main.cc
+	trace_program perf.data "$tmp/program"
+	expect_equal "$(callers_of pick)" "1 main 2 first"
+	expect_equal "$(callers_of _Z4picki)" "2 first"
+	expect_equal "$(callers_of 'pick(char, long)')" "1 main"
+	expect_equal "$(etmflow script --call-trace -S pick | wc -l)" 3
+	expect_equal "$(etmflow script --call-trace -S 'pick(int)' | wc -l)" 2
+	expect_equal "$(etmflow script --call-trace -S 'pick(char, long),main' | wc -l)" 2
+
+	run etmflow report --callers pick --symbols main
+	expect_status 1
+	expect_stderr "nothing that ran in or under 'pick' passes the filters"
+}
+
+binary_stands_in_for_the_recorded_file()
+{
+	local format
+
+	prepare stacks.c -fPIE -pie
+	for format in flamegraph pprof perfetto; do
+		etmflow export --format $format -o $format
+	done
+	mkdir elsewhere
+	mv program elsewhere
+	for format in folded flamegraph pprof perfetto; do
+		run etmflow export --format $format --binary elsewhere/program --strict
+		expect_status 0
+		expect_stderr "give --dsos"
+		expect_same "$out" $format
+	done
 }
 
 cxx_program()
@@ -183,7 +240,9 @@ source_lines()
 tap_test c_program -static
 tap_test c_program -fPIE -pie
 tap_test a_stub_gives_way_to_its_function
-tap_test the_page_names_the_stubs_of_a_static_program
+tap_test the_stubs_of_a_static_program_have_names
+tap_test overloads_can_be_told_apart
+tap_test binary_stands_in_for_the_recorded_file
 tap_test cxx_program -static -Wl,--eh-frame-hdr
 tap_test cxx_program -static-pie
 tap_test stripped_program
