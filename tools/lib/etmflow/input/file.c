@@ -2,15 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "input/file.h"
 
-static int map_descriptor(struct etmf_file *file, int fd)
+int etmf_file__map_descriptor(struct etmf_file *file, int fd)
 {
 	struct stat status;
 	void *data;
@@ -38,44 +36,8 @@ int etmf_file__map(struct etmf_file *file, const char *path)
 
 	if (fd < 0)
 		return -errno;
-	err = map_descriptor(file, fd);
+	err = etmf_file__map_descriptor(file, fd);
 	close(fd);
-	return err;
-}
-
-static int copy_all(int from, int to)
-{
-	char buffer[1 << 16];
-
-	for (;;) {
-		ssize_t size = read(from, buffer, sizeof(buffer));
-
-		if (!size)
-			return 0;
-		if (size < 0 && errno != EINTR)
-			return -errno;
-		for (ssize_t done = 0, written; done < size; done += written) {
-			written = write(to, buffer + done, size - done);
-			if (written < 0)
-				return -errno;
-		}
-	}
-}
-
-int etmf_file__map_stream(struct etmf_file *file, int fd)
-{
-	int err = map_descriptor(file, fd), spool;
-	char path[PATH_MAX];
-
-	if (err != -ENODEV)
-		return err;
-	snprintf(path, sizeof(path), "%s/etmflow-XXXXXX", secure_getenv("TMPDIR") ?: P_tmpdir);
-	spool = mkostemp(path, O_CLOEXEC);
-	if (spool < 0)
-		return -errno;
-	unlink(path);
-	err = copy_all(fd, spool) ?: map_descriptor(file, spool);
-	close(spool);
 	return err;
 }
 

@@ -10,10 +10,9 @@ struct etmf_file {
 	size_t size;
 };
 
-/* Maps a regular file. Returns 0 or -errno, with no message. */
+/* These map a regular file. They return 0, -EISDIR, -ENODEV or another -errno, with no message. */
 int etmf_file__map(struct etmf_file *file, const char *path);
-/* Takes a pipe or a device too, by way of a temporary file, so that memory stays flat. */
-int etmf_file__map_stream(struct etmf_file *file, int fd);
+int etmf_file__map_descriptor(struct etmf_file *file, int fd);
 void etmf_file__unmap(struct etmf_file *file);
 
 #endif /* ETMF_INPUT_FILE_H */

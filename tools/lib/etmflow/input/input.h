@@ -4,6 +4,7 @@
 #define ETMF_INPUT_INPUT_H
 
 #include "auxtrace/capture.h"
+#include "input/spool.h"
 
 /* A file that the user named: --image FILE[@ADDR]. */
 struct etmf_user_image {
@@ -26,6 +27,7 @@ struct etmf_input {
 	size_t size;
 	const struct etmf_input_config *config;
 	struct etmf_capture *capture; /* its logger is set */
+	struct etmf_spool *spool; /* for trace that cannot be read in place */
 
 	/* Set by the reader. */
 	const char *event_modifiers; /* as in perf's event names: "u", "k"; NULL for none */

@@ -82,14 +82,6 @@ static int on_auxtrace(struct perf_data *perf, const struct etmf_perf_record *re
 
 	if (perf->other_trace)
 		return 0;
-	if (record->transient) {
-		void *copy = etmf_pool__alloc(&perf->code.finder.pool, payload.size);
-
-		if (!copy)
-			return -ENOMEM;
-		payload.data = memcpy(copy, payload.data, payload.size);
-		perf->input->capture->data_is_mapped = false;
-	}
 	return etmf_recording__add_payload(perf->recording, &payload);
 }
 
@@ -261,6 +253,7 @@ int etmf_perf_data__read(struct etmf_input *input)
 					      .data = input->data,
 					      .size = input->size,
 					      .logger = logger,
+					      .spool = input->spool,
 					      .on_feature = on_feature,
 					      .on_record = on_record,
 					      .context = perf };

@@ -124,6 +124,22 @@ static int deliver(struct etmf_perf_file *file, const struct etmf_perf_record *r
 	}
 }
 
+static int deliver_spooled(struct etmf_perf_file *file, struct etmf_perf_record *record)
+{
+	return etmf_spool__take(file->spool, &record->payload, &record->payload_size) ?:
+		       deliver(file, record);
+}
+
+static int deliver_inflated(struct etmf_perf_file *file, struct etmf_perf_record record)
+{
+	if (record.type != ETMF_RECORD_AUXTRACE)
+		return deliver(file, &record);
+	if (!file->spool)
+		return 0;
+	return etmf_spool__write(file->spool, record.payload, record.payload_size) ?:
+		       deliver_spooled(file, &record);
+}
+
 /* Delivers the records that have been decompressed whole, and at the @last what there is. */
 static int drain_inflater(struct etmf_perf_file *file, u64 offset, bool last)
 {
@@ -142,9 +158,8 @@ static int drain_inflater(struct etmf_perf_file *file, u64 offset, bool last)
 		}
 		if (state == RECORD_CUT || (state == RECORD_PAYLOAD_CUT && !last))
 			break;
-		record.transient = true;
 		record.payload_offset = offset;
-		err = deliver(file, &record);
+		err = deliver_inflated(file, record);
 		used += record.size + record.payload_size;
 	}
 	etmf_inflater__consume(inflater, used);
@@ -170,12 +185,18 @@ static int inflate_payload(struct etmf_perf_file *file, struct etmf_perf_record 
 {
 	const u8 *data = record.payload, *end = data + record.payload_size;
 	struct etmf_inflater *inflater = &file->aux_inflater;
-	int more;
+	int more, err;
 
+	if (!file->spool)
+		return 0;
 	etmf_inflater__restart(inflater);
-	do
+	do {
 		more = etmf_inflater__step(inflater, &data, end);
-	while (more > 0);
+		err = etmf_spool__write(file->spool, inflater->output.at, inflater->output.nr);
+		etmf_inflater__consume(inflater, inflater->output.nr);
+	} while (!err && more > 0);
+	if (err)
+		return err;
 	if (more == -EBADMSG)
 		warn_damage(file, ": the compressed trace at offset %#" PRIx64 " is damaged: %s",
 			    record.payload_offset, inflater->problem);
@@ -184,10 +205,7 @@ static int inflate_payload(struct etmf_perf_file *file, struct etmf_perf_record 
 
 	/* AUX records tell how much is missing. */
 	record.absent_bytes = 0;
-	record.payload = inflater->output.at;
-	record.payload_size = inflater->output.nr;
-	record.transient = true;
-	return deliver(file, &record);
+	return deliver_spooled(file, &record);
 }
 
 static int inflate_record(struct etmf_perf_file *file, const struct etmf_perf_record *record)

@@ -8,6 +8,7 @@
 
 #include "input/perf_attrs.h"
 #include "input/perf_inflater.h"
+#include "input/spool.h"
 
 enum etmf_feature {
 	ETMF_FEATURE_TRACING_DATA = 1,
@@ -15,6 +16,7 @@ enum etmf_feature {
 	ETMF_FEATURE_OS_RELEASE = 4,
 };
 
+/* Only the payload of an AUXTRACE record is sure to outlive the call that is given it. */
 struct etmf_perf_record {
 	u32 type;
 	const u8 *data; /* from its header on */
@@ -24,7 +26,6 @@ struct etmf_perf_record {
 	size_t payload_size;
 	u64 absent_bytes; /* of the payload, if the file is cut */
 	u64 payload_offset; /* in the file; of the compressed record, if it was in one */
-	bool transient; /* it was decompressed, and does not outlive the call */
 };
 
 struct etmf_perf_file {
@@ -33,6 +34,7 @@ struct etmf_perf_file {
 	const u8 *data;
 	size_t size;
 	const struct etmf_logger *logger;
+	struct etmf_spool *spool; /* for trace that was compressed; if NULL, that is skipped */
 	int (*on_feature)(void *context, u64 feature, struct etmf_cursor *contents);
 	int (*on_record)(void *context, const struct etmf_perf_record *record);
 	void *context;

@@ -66,6 +66,27 @@ static bool folder_has(int folder, const char *name)
 	return !fstatat(folder, name, &status, 0) && S_ISREG(status.st_mode);
 }
 
+static int spool_stream(struct etmf_input *input, int fd)
+{
+	char buffer[1 << 16];
+	int err = 0;
+
+	while (!err) {
+		ssize_t size = read(fd, buffer, sizeof(buffer));
+
+		if (!size)
+			return etmf_spool__take(input->spool, &input->data, &input->size);
+		if (size > 0) {
+			err = etmf_spool__write(input->spool, buffer, size);
+		} else if (errno != EINTR) {
+			err = -errno;
+			return etmf_fail(&input->capture->logger, err, "%s: %s", input->path,
+					 strerror(-err));
+		}
+	}
+	return err;
+}
+
 static int take_descriptor(struct etmf_session *session, int fd)
 {
 	const struct etmf_logger *logger = &session->capture.logger;
@@ -76,18 +97,21 @@ static int take_descriptor(struct etmf_session *session, int fd)
 	if (isatty(fd))
 		return etmf_fail(logger, -EINVAL, "%s is a terminal: pass a file or a pipe",
 				 input->path);
-	err = etmf_file__map_stream(&session->file, fd);
+	err = etmf_file__map_descriptor(&session->file, fd);
 	if (err == -EISDIR) {
 		bool is_perf = folder_has(fd, "data") && !folder_has(fd, ETMF_SNAPSHOT_INDEX);
 
 		session->kind = is_perf ? ETMF_INPUT_PERF_DATA : ETMF_INPUT_SNAPSHOT;
 		return 0;
 	}
-	if (err)
+	if (err && err != -ENODEV)
 		return etmf_fail(logger, err, "%s: %s", input->path, strerror(-err));
 
 	input->data = session->file.data;
 	input->size = session->file.size;
+	err = err ? spool_stream(input, fd) : 0;
+	if (err)
+		return err;
 	if (etmf_perf_data__recognise(input->data, input->size)) {
 		session->kind = ETMF_INPUT_PERF_DATA;
 		return 0;
@@ -115,6 +139,8 @@ static int open_input(struct etmf_session *session, const char *path)
 		return etmf_fail(logger, -ENOMEM, "out of memory");
 	session->input.config = &session->config;
 	session->input.capture = &session->capture;
+	session->input.spool = &session->spool;
+	session->spool.logger = logger;
 	if (is_stdin)
 		return take_descriptor(session, STDIN_FILENO);
 
@@ -152,6 +178,7 @@ void etmf_session__close(struct etmf_session *session)
 	if (session->input.release)
 		session->input.release(session->input.state);
 	etmf_file__unmap(&session->file);
+	etmf_spool__release(&session->spool);
 	etmf_array__for_each(image, &session->config.images)
 		free(image->path);
 	free(session->config.images.at);

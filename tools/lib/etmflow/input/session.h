@@ -20,6 +20,7 @@ struct etmf_session {
 	struct etmf_capture capture;
 	struct etmf_event_cursor cursor;
 	struct etmf_file file;
+	struct etmf_spool spool;
 	bool loaded;
 	bool started; /* by the public interface */
 	int error; /* a failure is final */

@@ -20,7 +20,7 @@ static const struct etmf_source undescribed_source = {
 /* Devices that trace.ini names, but that have no file. */
 struct absentees {
 	const char *first;
-	size_t nr;
+	bool several;
 };
 
 static int read_index(struct etmf_snapshot *snapshot)
@@ -77,27 +77,18 @@ static int map_trace_file(const struct etmf_snapshot *snapshot, const char *name
 
 /* Packets and frames run on from one file of a buffer to the next, so the files are joined. */
 static int join_trace_files(const struct etmf_snapshot *snapshot, const char *name, char *others,
-			    struct etmf_file *joined)
+			    struct etmf_snapshot_buffer *buffer)
 {
-	FILE *spool = tmpfile();
-	bool written = spool;
 	int err = 0;
 
-	for (; written && !err && name; name = etmf_ini__next_item(&others)) {
+	for (; !err && !buffer->missing && name; name = etmf_ini__next_item(&others)) {
 		struct etmf_file part = {};
 
-		err = map_trace_file(snapshot, name, &part);
-		written = !part.size || fwrite(part.data, part.size, 1, spool);
+		buffer->missing = map_trace_file(snapshot, name, &part);
+		err = etmf_spool__write(snapshot->input->spool, part.data, part.size);
 		etmf_file__unmap(&part);
 	}
-	if (!err && (!written || fflush(spool) || etmf_file__map_stream(joined, fileno(spool)))) {
-		etmf_warn(snapshot->logger, "cannot join the files of a trace buffer: %s",
-			  strerror(errno));
-		err = -EIO;
-	}
-	if (spool)
-		fclose(spool);
-	return err;
+	return err ?: etmf_spool__take(snapshot->input->spool, &buffer->data, &buffer->size);
 }
 
 static int read_format(const struct etmf_ini *trace, const char *section,
@@ -151,9 +142,10 @@ static int read_buffer(struct etmf_snapshot *snapshot, const char *section)
 
 	snapshot->buffers.nr++;
 	if (others)
-		buffer->missing = join_trace_files(snapshot, first, others, &buffer->file);
-	else
-		buffer->missing = map_trace_file(snapshot, first, &buffer->file);
+		return join_trace_files(snapshot, first, others, buffer);
+	buffer->missing = map_trace_file(snapshot, first, &buffer->file);
+	buffer->data = buffer->file.data;
+	buffer->size = buffer->file.size;
 	return 0;
 }
 
@@ -194,9 +186,11 @@ static struct etmf_device *find_device(const struct etmf_snapshot *snapshot, con
 {
 	struct etmf_device *device = etmf_snapshot__device(snapshot, name, length);
 
-	if (!device && !absent->nr++)
-		absent->first = name;
-	return device;
+	if (device)
+		return device;
+	absent->first = absent->first ?: name;
+	absent->several |= strncasecmp(absent->first, name, length) != 0;
+	return NULL;
 }
 
 /* A key may come more than once: a core can have a source for each of several sessions. */
@@ -294,9 +288,9 @@ static int link_all(struct etmf_snapshot *snapshot)
 		    device->class == ETMF_DEVICE_SOURCE)
 			err = link_source(snapshot, device, snapshot->buffers.at);
 
-	if (absent.nr)
+	if (absent.first)
 		etmf_note(snapshot->logger, "%s names %s%s with no device file: skipped",
-			  snapshot->trace.path, absent.first, absent.nr > 1 ? " and others" : "");
+			  snapshot->trace.path, absent.first, absent.several ? " and others" : "");
 	return err;
 }
 
@@ -309,8 +303,8 @@ static int add_buffers(struct etmf_snapshot *snapshot)
 		struct etmf_route *route = &buffer->route;
 		struct etmf_fragment fragment = {
 			.route = route,
-			.data = buffer->file.data,
-			.size = buffer->file.size,
+			.data = buffer->data,
+			.size = buffer->size,
 			.end = ETMF_NEVER,
 			.tid = -1,
 			.lost_after = buffer->missing ? ETMF_GAP_TRUNCATED : ETMF_GAP_TRACE_OFF,

@@ -58,7 +58,9 @@ struct etmf_device {
 
 struct etmf_snapshot_buffer {
 	const char *name;
-	struct etmf_file file;
+	struct etmf_file file; /* if it has just one */
+	const u8 *data;
+	size_t size;
 	struct etmf_route route;
 	unsigned int line; /* of its name in trace.ini */
 	bool missing;

@@ -11,7 +11,7 @@
 #define MAX_COPY 65536
 
 int __real_etmf_file__map(struct etmf_file *file, const char *path);
-int __real_etmf_file__map_stream(struct etmf_file *file, int fd);
+int __real_etmf_file__map_descriptor(struct etmf_file *file, int fd);
 void __real_etmf_file__unmap(struct etmf_file *file);
 
 static bool belongs_on_heap(const struct etmf_file *file)
@@ -39,9 +39,9 @@ int __wrap_etmf_file__map(struct etmf_file *file, const char *path)
 	return __real_etmf_file__map(file, path) ?: move_to_heap(file);
 }
 
-int __wrap_etmf_file__map_stream(struct etmf_file *file, int fd)
+int __wrap_etmf_file__map_descriptor(struct etmf_file *file, int fd)
 {
-	return __real_etmf_file__map_stream(file, fd) ?: move_to_heap(file);
+	return __real_etmf_file__map_descriptor(file, fd) ?: move_to_heap(file);
 }
 
 void __wrap_etmf_file__unmap(struct etmf_file *file)

@@ -189,6 +189,12 @@ absent_devices_are_skipped_with_a_note()
 	echo "ETM_9=ETB" >> trace.ini
 	expect_one_pass --strict
 	expect_stderr "ETM_9 with no device file"
+	printf '[core_trace_sources]\ncpu_0=ETM_9\n' >> trace.ini
+	expect_one_pass --strict
+	expect_stderr "ETM_9 with no device file"
+	echo "cpu_0=ETM_8" >> trace.ini
+	expect_one_pass --strict
+	expect_stderr "ETM_9 and others with no device file"
 }
 
 missing_files_are_named()
