@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* etmflow stats: what was decoded and what was lost. The text is a view of the JSON. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "builtin.h"
 #include "console.h"
@@ -17,6 +19,18 @@ struct totals {
 	u64 not_taken_branches;
 	u64 indirect_branches;
 	u64 exceptions;
+};
+
+struct names {
+	const char **at;
+	size_t nr, room;
+};
+
+/* The sources that have one trace ID. There are several where each has a sink of its own. */
+struct owners {
+	struct names names;
+	struct names protocols;
+	struct names engines;
 };
 
 static int add_tally(void *context, const struct etmf_tally *tally)
@@ -112,35 +126,96 @@ static json_t *list_binaries(const struct etmf_account *account)
 
 static const char *engine_name(const struct etmf_source *source, enum etmf_engine wanted)
 {
-	if (!source || source->unit.unsupported)
+	if (source->unit.unsupported)
 		return NULL;
 	return wanted == ETMF_ENGINE_NATIVE && source->unit.protocol >= ETMF_PROTOCOL_ETM4 ?
 		       "native" :
 		       "opencsd";
 }
 
+static void add_name(struct names *names, const char *name)
+{
+	if (name)
+		must_fit(etmf_array__push(names, name));
+}
+
+static void add_owners(struct owners *by_id, const struct etmf_route *route,
+		       enum etmf_engine engine)
+{
+	for (unsigned int slot = 0; slot < ETMF_NR_TRACE_IDS; slot++) {
+		const struct etmf_source *source = route->sources[slot];
+		struct owners *owners;
+
+		if (!source)
+			continue;
+		owners = &by_id[slot ?: source->trace_id % ETMF_NR_TRACE_IDS];
+		add_name(&owners->names, source->name);
+		add_name(&owners->protocols,
+			 source->unit.unsupported ?: etmf_protocol__name(source->unit.protocol));
+		add_name(&owners->engines, engine_name(source, engine));
+	}
+}
+
+static void find_owners(struct owners *by_id, const struct job *job)
+{
+	struct etmf_hash routes = {};
+
+	etmf_array__for_each(buffer, &job->capture->buffers) {
+		etmf_array__for_each(fragment, &(*buffer)->fragments) {
+			if (etmf_hash__get(&routes, (uintptr_t)fragment->route, 0))
+				continue;
+			must_fit(etmf_hash__set(&routes, (uintptr_t)fragment->route, 0, 1));
+			add_owners(by_id, fragment->route, job->options.session.engine);
+		}
+	}
+	etmf_hash__clear(&routes);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Sets @key to the distinct names, with commas between them, or to null. */
+static void set_names(json_t *object, const char *key, struct names *names)
+{
+	char *list = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&list, &size));
+
+	if (names->nr)
+		qsort((void *)names->at, names->nr, sizeof(*names->at), compare_names);
+	for (size_t i = 0; i < names->nr; i++)
+		if (!i || strcmp(names->at[i], names->at[i - 1]) != 0)
+			fprintf(out, "%s%s", i ? ", " : "", names->at[i]);
+	must_fit(fclose(out));
+	set_name(object, key, names->nr ? list : NULL);
+	free(list);
+}
+
 static json_t *list_sources(const struct job *job)
 {
+	struct owners by_id[ETMF_NR_TRACE_IDS] = {};
 	json_t *sources = json_array();
 
+	find_owners(by_id, job);
 	for (unsigned int id = 0; id < ETMF_NR_TRACE_IDS; id++) {
 		const struct etmf_id_account *account = &job->capture->account.ids[id];
-		const struct etmf_source *source = account->source;
-		const char *protocol = NULL;
-		json_t *object;
+		struct owners *owners = &by_id[id];
 
-		if (!account->bytes && !account->unknown_bytes && !source)
-			continue;
-		if (source)
-			protocol = source->unit.unsupported ?:
-					   etmf_protocol__name(source->unit.protocol);
-		object = add_object(sources);
-		set_count(object, "trace_id", id);
-		set_name(object, "name", source ? source->name : NULL);
-		set_name(object, "protocol", protocol);
-		set_name(object, "engine", engine_name(source, job->options.session.engine));
-		set_count(object, "bytes", max_u64(account->bytes, account->unknown_bytes));
-		set_count(object, "syncs", account->syncs);
+		if (account->bytes || account->unknown_bytes || account->source) {
+			json_t *object = add_object(sources);
+
+			set_count(object, "trace_id", id);
+			set_names(object, "name", &owners->names);
+			set_names(object, "protocol", &owners->protocols);
+			set_names(object, "engine", &owners->engines);
+			set_count(object, "bytes", max_u64(account->bytes, account->unknown_bytes));
+			set_count(object, "syncs", account->syncs);
+		}
+		free((void *)owners->names.at);
+		free((void *)owners->protocols.at);
+		free((void *)owners->engines.at);
 	}
 	return sources;
 }
@@ -218,10 +293,10 @@ static void print_text(struct text *text, json_t *root)
 		text__add(text, "\n");
 	}
 
-	text__format(text, "\n%-5s %-11s %-8s %14s %14s  %s\n", "ID", "protocol", "engine", "bytes",
+	text__format(text, "\n%-5s %-18s %-8s %14s %14s  %s\n", "ID", "protocol", "engine", "bytes",
 		     "A-syncs", "source");
 	json_array_foreach(json_object_get(root, "sources"), i, value) {
-		text__format(text, "0x%02x  %-11s %-8s %14lld %14lld  ",
+		text__format(text, "0x%02x  %-18s %-8s %14lld %14lld  ",
 			     (unsigned int)count_in(value, "trace_id"), name_in(value, "protocol"),
 			     name_in(value, "engine"), count_in(value, "bytes"),
 			     count_in(value, "syncs"));

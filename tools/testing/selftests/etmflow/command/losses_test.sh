@@ -166,6 +166,18 @@ stats_lists_every_binary()
 	expect_equal "$(grep -c '^missing_image .* /lib/lib' "$out")" 12
 }
 
+# stats_names_all_that_share_a_trace_id [raw]
+stats_names_all_that_share_a_trace_id()
+{
+	record "perf target=100 ${1-}; unit etm4 id=0x10 cpu=2; unit ete id=0x10 cpu=10; unit etm4 id=0x12 cpu=3
+		$demo_process; cpu 10; hw-id sink=1; cpu 2; hw-id sink=2; cpu 3; hw-id sink=2
+		$(printf "cpu %d; sync main; atoms EE; address main+8; aux\n" 10 2 3)"
+	decode stats
+	expect_status 0
+	expect_stdout '^0x10  ETE, ETMv4 +native +[0-9]+ +2  CPU 2, CPU 10$'
+	expect_stdout '^0x12  ETMv4 +native +[0-9]+ +1  CPU 3$'
+}
+
 wrong_image_is_described()
 {
 	record_demo "sync main; $demo_path; sync main; atoms N"
@@ -259,5 +271,7 @@ tap_test flagged_buffers_are_gaps partial
 tap_test flagged_buffers_are_gaps collision
 tap_test two_processes_have_one_summary
 tap_test stats_lists_every_binary
+tap_test stats_names_all_that_share_a_trace_id
+tap_test stats_names_all_that_share_a_trace_id raw
 tap_test wrong_image_is_described
 tap_done
