@@ -216,11 +216,7 @@ static const char *describe_mismatch(const struct summary *summary, const struct
 		plural(row->gaps), loss->first_address);
 	if (loss->first_mismatch)
 		fprintf(summary->out, ": %s", loss->first_mismatch);
-	if (loss->image && loss->image->kernel)
-		return "the kernel patches its own code: use a copy of its memory (perf record --kcore)";
-	if (summary->outcome->no_image_option)
-		return "pass the very file that ran, with --symfs DIR";
-	return "pass the very file that ran, with --symfs DIR or --image FILE";
+	return loss->image && loss->image->cure ? loss->image->cure : SYMFS_CURE;
 }
 
 static const char *describe_binary(const struct summary *summary, const struct row *row)

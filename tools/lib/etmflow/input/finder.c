@@ -328,10 +328,13 @@ static void load_binary(struct etmf_image *image)
 		etmf_search__try_build_id(search, is_vdso ? "vdso" : "elf");
 	}
 	etmf_search__finish(search, image);
-	image->cure =
-		is_vdso ?
-			"copy the target's ~/.debug, where perf record saves it, into the --symfs folder" :
-			"pass the target's files with --symfs DIR";
+	if (is_vdso)
+		image->cure =
+			"copy the target's ~/.debug, where perf record saves it, into the --symfs folder";
+	else if (image->state == ETMF_IMAGE_READY)
+		image->cure = "pass the very file that ran, with --symfs DIR or --image FILE";
+	else
+		image->cure = "pass the target's files with --symfs DIR";
 }
 
 int etmf_finder__match_offers(struct etmf_finder *finder, const struct etmf_mapped_file *file)

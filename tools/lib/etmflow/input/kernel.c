@@ -126,7 +126,8 @@ static int open_vmlinux(struct etmf_kernel *kernel, struct etmf_recording *recor
 		return etmf_fail(kernel->logger, -ENOEXEC, "--vmlinux: %s %s", given, search.flaw);
 	if (kernel->vmlinux.state != ETMF_IMAGE_READY)
 		return 0;
-	kernel->vmlinux.cure = "Linux patches its own code, and adds some: use perf record --kcore";
+	kernel->vmlinux.cure =
+		"it may be another build; Linux also patches its code, and adds some: use perf record --kcore";
 	return add_vmlinux(kernel, recording);
 }
 
@@ -173,6 +174,8 @@ static void read_from_kcore(const struct etmf_kernel *kernel, struct etmf_mappin
 	mapping->end = min_u64(mapping->end, best->address + best->size);
 	image->state = ETMF_IMAGE_READY;
 	image->problem = NULL;
+	image->cure =
+		"the code changed after kcore was copied: record again, and leave static keys, probes and modules alone meanwhile";
 	image->data = kernel->kcore.data + best->offset + (mapping->start - best->address);
 	image->size = mapping->end - mapping->start;
 	image->symbols.base = mapping->start;

@@ -10,6 +10,8 @@
 
 /* How far a dump is taken to reach, to put a name to losses, if neither length nor file tells. */
 #define MISSING_DUMP_SIZE (16 << 20)
+#define MISSING_CURE "put the memory that ran in the snapshot, or pass --image FILE@ADDRESS"
+#define MISFIT_CURE "it may be of another build, or at the wrong address: " MISSING_CURE
 
 enum security {
 	SECURE,
@@ -70,7 +72,7 @@ static void load_file(struct etmf_image *image)
 	image->data = dump->file.data;
 	image->size = dump->file.size;
 	image->state = image->size ? ETMF_IMAGE_READY : ETMF_IMAGE_MISSING;
-	image->cure = "put the memory that ran in the snapshot, or pass --image FILE@ADDRESS";
+	image->cure = image->size ? MISFIT_CURE : MISSING_CURE;
 	if (err)
 		image->problem =
 			err == -ENOENT ? "the snapshot lacks this file" : "the file cannot be read";

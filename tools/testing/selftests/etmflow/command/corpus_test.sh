@@ -87,6 +87,8 @@ elf_dumps_give_symbols()
 	expect_stdout '1\.19% +ld-2\.21\.bin +\[\.\] __libc_memalign'
 }
 
+# Its dump is of another build: nine in ten of the trace's targets in it follow no call and begin no
+# function, and its parts lie up to 2 KB from where they ran.
 juno_r1_1_is_reported_as_mismatched()
 {
 	local unchecked
@@ -101,6 +103,8 @@ juno_r1_1_is_reported_as_mismatched()
 	run etmflow ranges -i "$snapshots/juno_r1_1"
 	expect_stderr "[0-9]+% +.*kernel_dump.bin: does not match the trace.* [0-9]+ addresses"
 	expect_stderr "first at 0xffffffc0"
+	expect_stderr "another build, or at the wrong address"
+	reject_stderr "perf record --kcore"
 }
 
 # a_wrong_image_is_caught SNAPSHOT FILE TRACE_ID: with the code moved up by a few instructions.
