@@ -122,7 +122,11 @@ static int read_table(const struct etmf_symbols *symbols, struct etmf_symbol_tab
 	table->symbols.nr = 0;
 	if (err == -ENOMEM)
 		return err;
-	etmf_note(symbols->logger, "%s: cannot read its symbols: %s", table->path, strerror(-err));
+	etmf_note(
+		symbols->logger, "%s: cannot read its symbols: %s", table->path,
+		is_kallsyms && err == -ENODATA ?
+			"no line has an address; copy /proc/kallsyms as root, with kptr_restrict below 2, and not as UTF-16" :
+			strerror(-err));
 	return 0;
 }
 

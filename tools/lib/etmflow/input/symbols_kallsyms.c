@@ -8,7 +8,8 @@
 #include "core/util.h"
 #include "input/symbols_table.h"
 
-#define BLANKS " \t\r"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t"
 
 static int add_line(struct etmf_symbol_table *table, char *line)
 {
@@ -32,6 +33,7 @@ int etmf_symbol_table__read_kallsyms(struct etmf_symbol_table *table)
 {
 	struct etmf_file file;
 	int err = etmf_file__map(&file, table->path);
+	char *rest;
 
 	if (err)
 		return err;
@@ -39,7 +41,10 @@ int etmf_symbol_table__read_kallsyms(struct etmf_symbol_table *table)
 	etmf_file__unmap(&file);
 	if (!table->kallsyms)
 		return -ENOMEM;
-	for (char *rest = table->kallsyms; rest && !err;)
-		err = add_line(table, strsep(&rest, "\n"));
-	return err;
+	rest = table->kallsyms;
+	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		rest += strlen(BYTE_ORDER_MARK);
+	while (rest && !err)
+		err = add_line(table, strsep(&rest, "\r\n"));
+	return err ?: table->symbols.nr ? 0 : -ENODATA;
 }

@@ -53,6 +53,40 @@ TEST(kallsyms_names_the_kernel_and_its_modules)
 	etmf_symbols__release(&symbols);
 }
 
+/* Whether a kallsyms of @text gives @name to @position, or, with no @name, gives one message. */
+static bool kallsyms_gives(const char *text, u64 position, const char *name)
+{
+	char path[] = "/tmp/etmflow-kallsyms-XXXXXX";
+	const struct etmf_image kernel = { .symbols = { .kallsyms_path = path, .base = TEXT } };
+	int messages = 0, fd = mkstemp(path);
+	const struct etmf_logger logger = { count_message, &messages };
+	struct etmf_symbols symbols = { .logger = &logger };
+	struct etmf_function function;
+	bool right = write(fd, text, strlen(text)) == (ssize_t)strlen(text) &&
+		     !etmf_symbols__find(&symbols, &kernel, position, &function) &&
+		     !strcmp(function.name ?: "", name ?: "") && messages == !name;
+
+	close(fd);
+	unlink(path);
+	etmf_symbols__release(&symbols);
+	return right;
+}
+
+TEST(kallsyms_may_have_been_saved_by_an_editor)
+{
+	const char *text = "\xef\xbb\xbf"
+			   "ffff800080000000 T first\rffff800080000100 T second\r";
+
+	EXPECT_TRUE(kallsyms_gives(text, 0x10, "first"));
+	EXPECT_TRUE(kallsyms_gives(text, 0x110, "second"));
+}
+
+TEST(kallsyms_without_addresses_is_told)
+{
+	EXPECT_TRUE(kallsyms_gives("", 0x10, NULL));
+	EXPECT_TRUE(kallsyms_gives("0000000000000000 T hidden\n", 0x10, NULL));
+}
+
 TEST(generated_code_has_one_name)
 {
 	const struct etmf_image image = { .symbols.only_symbol = "compiled" };
