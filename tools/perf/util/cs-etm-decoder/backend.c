@@ -2,6 +2,7 @@
 /* The callbacks of perf's session, which decide when trace is decoded. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
@@ -232,16 +233,24 @@ static int process_auxtrace_event(struct perf_session *session, union perf_event
 
 static int release_held_events(struct cs_etm_backend *etm)
 {
-	int err = 0;
+	/* Tools may write to an event, and those of a pipe are not all aligned. */
+	union perf_event *event = malloc(PERF_SAMPLE_MAX_SIZE);
+	const u8 *held = NULL;
+	size_t size = 0;
+	int err = event ? etmf_spool__take(&etm->held_events, &held, &size) : -ENOMEM;
 
-	for (size_t i = 0; err >= 0 && i < etm->held_events.nr; i++) {
-		union perf_event *event = etm->held_events.at[i];
+	for (size_t offset = 0; err >= 0 && offset < size;) {
 		struct perf_sample sample;
 
+		memcpy(event, held + offset, sizeof(event->header));
+		memcpy(event, held + offset, event->header.size);
+		offset += event->header.size;
 		err = evlist__parse_sample(etm->session->evlist, event, &sample);
 		err = err ?: catch_up(etm, event, &sample);
 		err = err ?: perf_session__deliver_synth_event(etm->session, event, &sample);
 	}
+	free(event);
+	etmf_spool__release(&etm->held_events);
 	return min(err, 0);
 }
 

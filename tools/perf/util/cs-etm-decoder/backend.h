@@ -16,6 +16,7 @@
 #include "util/sample.h"
 
 #include "auxtrace/recording.h"
+#include "input/spool.h"
 #include "synth/counter.h"
 #include "synth/sampler.h"
 
@@ -49,8 +50,8 @@ struct cs_etm_backend {
 	void *file;
 	size_t file_size;
 	bool reading; /* the input could not be read ahead, and has not ended */
-	ETMF_ARRAY(union perf_event *) held_events;
-	ETMF_ARRAY(void *) payloads;
+	struct etmf_spool held_events;
+	struct etmf_spool piped_trace;
 	ETMF_ARRAY(u64) moments; /* of the records that have no time, in file order */
 	size_t next_moment;
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 
 #include "util/build-id.h"
@@ -89,6 +90,7 @@ static void try_file(struct cs_etm_image *code, struct dso *dso, enum dso_binary
 	    map_memory(code, status.st_size, PROT_READ, 0, fd)) {
 		code->image.size = status.st_size;
 		code->image.problem = NULL;
+		code->image.cure = "pass the very file that ran, with --symfs DIR";
 		code->image.state = ETMF_IMAGE_READY;
 	}
 	close(fd);
@@ -176,6 +178,28 @@ static int copy_kernel_map(struct map *map, void *data)
 	return 0;
 }
 
+/* perf passes over a vmlinux of another build in silence, even one that the user has named. */
+static void check_named_vmlinux(struct cs_etm_image *code, struct dso *kernel)
+{
+	const char *name = symbol_conf.vmlinux_name;
+	char path[PATH_MAX];
+	int fd;
+
+	if (!name || !strstarts(code->file.name, code->machine->mmap_name))
+		return;
+	if (name[0] != '/') {
+		symbol__join_symfs(path, name);
+		name = path;
+	}
+	fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return;
+	if (!is_recorded_build(code, kernel, fd))
+		code->image.cure =
+			"pass the vmlinux that ran with --vmlinux FILE, or record with --kcore";
+	close(fd);
+}
+
 static void load_kernel_code(struct etmf_image *image)
 {
 	struct cs_etm_image *code = container_of(image, struct cs_etm_image, image);
@@ -195,9 +219,13 @@ static void load_kernel_code(struct etmf_image *image)
 	maps__for_each_map(machine__kernel_maps(code->machine), copy_kernel_map, code);
 	if (!image->size) {
 		release_memory(code);
+		if (kernel)
+			check_named_vmlinux(code, map__dso(kernel));
 		return;
 	}
 	image->problem = NULL;
+	image->cure =
+		"it may be another build; Linux also patches its code: use perf record --kcore";
 	image->state = ETMF_IMAGE_READY;
 }
 

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 
 #include "util/data.h"
 #include "util/debug.h"
@@ -112,6 +112,12 @@ static void set_clock(struct cs_etm_backend *etm, const struct perf_record_time_
 	etmf_recording__set_clock(etm->recording, &clock);
 }
 
+static size_t size_in_file(const struct cs_etm_backend *etm,
+			   const struct perf_record_auxtrace *record, u64 start)
+{
+	return min_t(u64, record->size, etm->file_size - start);
+}
+
 /* Takes the record at *@offset, which is whole, and moves past it. */
 static int peek_record(struct cs_etm_backend *etm, u64 *offset)
 {
@@ -121,8 +127,7 @@ static int peek_record(struct cs_etm_backend *etm, u64 *offset)
 	*offset += event->header.size;
 	if (event->header.type == PERF_RECORD_AUXTRACE &&
 	    event->header.size >= sizeof(event->auxtrace)) {
-		u64 start = *offset,
-		    size = min_t(u64, event->auxtrace.size, etm->file_size - start);
+		u64 start = *offset, size = size_in_file(etm, &event->auxtrace, start);
 
 		*offset += size;
 		return add_payload(etm, &event->auxtrace, etm->file + start, size, start);
@@ -161,9 +166,11 @@ int cs_etm__read_ahead(struct cs_etm_backend *etm, const union perf_event *info)
 	int fd = perf_data__fd(session->data);
 	struct stat status;
 
+	etm->held_events.logger = etm->piped_trace.logger = &etm->capture.logger;
+	etm->capture.data_is_mapped = true;
 	etm->reading = perf_data__is_pipe(session->data) || session->header.needs_swap ||
 		       perf_header__has_feat(&session->header, HEADER_COMPRESSED);
-	if (etm->reading)
+	if (perf_data__is_pipe(session->data))
 		return 0;
 	if (fstat(fd, &status))
 		return -errno;
@@ -171,56 +178,68 @@ int cs_etm__read_ahead(struct cs_etm_backend *etm, const union perf_event *info)
 	if (etm->file == MAP_FAILED)
 		return -errno;
 	etm->file_size = status.st_size;
-	etm->capture.data_is_mapped = true;
-	return peek_records(etm, info);
+	return etm->reading ? 0 : peek_records(etm, info);
 }
 
 /* Returns 1 if the event is held, or 0 if perf may have it now. */
 int cs_etm__hold_event(struct cs_etm_backend *etm, union perf_event *event,
 		       struct perf_sample *sample)
 {
-	union perf_event *copy;
 	int err = add_record(etm, event, sample);
 
 	if (err || dump_trace)
 		return err;
-	copy = memdup(event, event->header.size);
-	if (!copy || etmf_array__push(&etm->held_events, copy)) {
-		free(copy);
-		return -ENOMEM;
-	}
-	return 1;
+	return etmf_spool__write(&etm->held_events, event, event->header.size) ?: 1;
 }
 
-/* The input is at the start of the payload. */
+/* Not perf_data__read(), which does not say how much of a cut payload there was. */
+static ssize_t read_some(struct perf_data *input, void *buffer, size_t size)
+{
+	ssize_t got;
+
+	if (input->use_stdio)
+		return (ssize_t)fread(buffer, 1, size, input->file.fptr);
+	do
+		got = read(perf_data__fd(input), buffer, size);
+	while (got < 0 && errno == EINTR);
+	return got < 0 ? -errno : got;
+}
+
+static int spool_payload(struct cs_etm_backend *etm, const struct perf_record_auxtrace *record)
+{
+	/* Positions count only the trace, as if that were the file. */
+	u64 position = etm->piped_trace.size, left = record->size;
+	u8 buffer[1 << 16];
+	const u8 *data;
+	size_t size;
+	int err = 0;
+
+	while (!err && left) {
+		ssize_t got =
+			read_some(etm->session->data, buffer, min_t(u64, left, sizeof(buffer)));
+
+		if (!got)
+			break;
+		err = got < 0 ? (int)got : etmf_spool__write(&etm->piped_trace, buffer, got);
+		left -= got;
+	}
+	err = err ?: etmf_spool__take(&etm->piped_trace, &data, &size);
+	return err ?: add_payload(etm, record, data, size, position);
+}
+
+/* The input is at the start of the payload. perf compresses records, but never trace. */
 int cs_etm__read_payload(struct cs_etm_backend *etm, const struct perf_record_auxtrace *record)
 {
-	u8 *data = record->size <= SSIZE_MAX ? malloc(record->size ?: 1) : NULL;
-	struct perf_data *input = etm->session->data;
-	u64 position = etm->file_size;
-	ssize_t got = 0;
-	size_t size = 0;
+	off_t start;
 
-	if (!data || etmf_array__push(&etm->payloads, data)) {
-		free(data);
-		return -ENOMEM;
-	}
-	/* Not perf_data__read(), which does not say how much of a cut payload there was. */
-	for (; size < record->size; size += got) {
-		if (input->use_stdio)
-			got = (ssize_t)fread(data + size, 1, record->size - size, input->file.fptr);
-		else
-			got = read(perf_data__fd(input), data + size, record->size - size);
-		if (got < 0 && errno == EINTR)
-			got = 0;
-		else if (got <= 0)
-			break;
-	}
-	if (got < 0)
+	if (perf_data__is_pipe(etm->session->data))
+		return spool_payload(etm, record);
+	start = lseek(perf_data__fd(etm->session->data), 0, SEEK_CUR);
+	if (start < 0)
 		return -errno;
-	/* Positions count only the trace, as if that were the file. */
-	etm->file_size += size;
-	return add_payload(etm, record, data, size, position);
+	if ((u64)start > etm->file_size)
+		return -EINVAL;
+	return add_payload(etm, record, etm->file + start, size_in_file(etm, record, start), start);
 }
 
 int cs_etm__commit_records(struct cs_etm_backend *etm)
@@ -233,11 +252,7 @@ void cs_etm__free_records(struct cs_etm_backend *etm)
 {
 	if (etm->file && etm->file != MAP_FAILED)
 		munmap(etm->file, etm->file_size);
-	etmf_array__for_each(event, &etm->held_events)
-		free(*event);
-	etmf_array__for_each(payload, &etm->payloads)
-		free(*payload);
-	free(etm->held_events.at);
-	free(etm->payloads.at);
+	etmf_spool__release(&etm->held_events);
+	etmf_spool__release(&etm->piped_trace);
 	free(etm->moments.at);
 }

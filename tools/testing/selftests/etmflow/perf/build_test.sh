@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# "make perf LINUX=DIR" with trees that it cannot use. A cache of its own keeps the real one whole.
+# "make perf LINUX=DIR" only reads the tree. Unusable ones get a cache of their own, to keep the
+# real one whole.
 # shellcheck source=tools/testing/selftests/etmflow/tap.sh
 source "$(dirname "$0")/../tap.sh"
 
@@ -42,6 +43,26 @@ unfitting_tree_is_refused_and_left_alone()
 	[[ ! -e $tmp/perf ]]
 }
 
+# The tree has what the last build had, so the objects in the cache serve and little is compiled.
+users_tree_is_built_and_left_alone()
+{
+	local source before tree="$tmp/my linux"
+
+	source=$(cat "$ETMF_BUILD/obj/perf-source")
+	mkdir "$tree"
+	# shellcheck disable=SC2046 # The manifest has patterns, and some match nothing.
+	(cd "$source" && rsync -aR --chmod=u+w --ignore-missing-args \
+		--exclude=/tools/perf/pmu-events/arch Makefile $(< tools/perf/MANIFEST) "$tree")
+	echo "left by the user's own build" > "$tree/tools/perf/perf.o"
+	before=$(listing "$tree")
+	run tools/perf/build-perf patched "$tree" "$tmp/perf" "$ETMF_BUILD/lib/libetmflow.a"
+	expect_status 0
+	expect_equal "$(listing "$tree")" "$before"
+	run "$tmp/perf" test 'CoreSight decoding'
+	expect_equal "$(cat "$out" "$err" | grep -cE '^ *[0-9]+\.[0-9]: .*: Ok$')" 4
+}
+
+tap_test users_tree_is_built_and_left_alone
 tap_test other_folder_is_refused
 tap_test unfitting_tree_is_refused_and_left_alone
 tap_done

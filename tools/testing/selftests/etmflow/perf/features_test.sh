@@ -159,11 +159,13 @@ nothing_decodable_is_an_error()
 {
 	record "perf per-thread; $demo; repeat 100; atoms EEN; end"
 	ours script
-	((status != 0))
+	expect_status 1
 	expect_stderr 'sync'
 	ours report --stdio
-	((status != 0))
+	expect_status 1
 	expect_stderr 'sync'
+	run perf inject -i "$data" --itrace -o "$tmp/injected.data"
+	expect_status 1
 }
 
 call_chains()
@@ -415,7 +417,7 @@ simpleperf_recordings_are_read()
 	need_shared
 	for file in "$ETMF_SHARED"/corpus/simpleperf/*.data; do
 		run perf script -i "$file"
-		((status < 128 || status > 192)) || fail "$file crashed it"
+		((status < 128)) || fail "$file crashed it"
 		expect_stderr 'CS ETM Trace: '
 	done
 }
