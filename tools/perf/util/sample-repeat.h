@@ -11,6 +11,8 @@ struct hists;
 
 /* Set by a tool that only counts samples, and so needs no time or order. */
 extern bool sample_repeat__accepted;
+/* Nor does it look at the CPU, so a sample may stand for those of several. */
+extern bool sample_repeat__any_cpu;
 
 static inline u64 sample__repeat(const struct perf_sample *sample)
 {

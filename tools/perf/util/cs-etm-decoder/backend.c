@@ -47,6 +47,9 @@ static int start_decoding(struct cs_etm_backend *etm, u64 until)
 	/* If nothing changed while the trace ran, counts need no order at all. */
 	if (etm->aggregate && until == ETMF_NEVER && !by_time)
 		etm->decode.order = ETMF_ORDER_ANY;
+	/* Timestamps of another clock only put the CPUs in order, which counts do not need. */
+	if (etm->aggregate && !etm->kernel_time)
+		etm->decode.timeless = true;
 	etm->started = true;
 	return cs_etm__start_samples(etm) ?: etmf_capture__start(&etm->capture, &etm->decode);
 }

@@ -334,7 +334,11 @@ static int start_counter(struct cs_etm_backend *etm, struct etmf_itrace *rest)
 	rest->branches = false;
 	rest->instructions &= !etm->counts_instructions;
 	etm->counter = etmf_counter__new(deliver_tally, etm);
-	return etm->counter ? 0 : -ENOMEM;
+	if (!etm->counter)
+		return -ENOMEM;
+	if (sample_repeat__any_cpu)
+		etmf_counter__ignore(etm->counter, ETMF_IGNORE_CPU);
+	return 0;
 }
 
 int cs_etm__start_samples(struct cs_etm_backend *etm)

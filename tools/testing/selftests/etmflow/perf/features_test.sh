@@ -111,6 +111,18 @@ record_every_atom_header()
 	record "perf per-thread; $demo; sync main; bytes $(printf %x {192..255}); $padding"
 }
 
+# One thread runs the same code on two CPUs, under a clock that is not the kernel's.
+record_twins()
+{
+	local unit="unit etm4 contextid timestamps ts-source=0"
+
+	record "perf; $unit; $unit; $demo" \
+		"cpu 0; sync main id=100; repeat 3; $calls; atoms E; timestamp +200; end" \
+		"$interrupted; aux time=4000" \
+		"cpu 1; sync main id=100; repeat 7; $calls; atoms E; timestamp +200; end" \
+		"$interrupted; aux time=5000"
+}
+
 # aggregation_changes_nothing RECORDING COMMAND [OPTION...]
 aggregation_changes_nothing()
 {
@@ -495,6 +507,12 @@ done
 tap_test aggregation_changes_nothing processes report -n
 tap_test aggregation_changes_nothing processes report -n --itrace=cr --sort cpu,pid,sym,addr
 tap_test aggregation_changes_nothing processes report -n --sort time,sym --time-quantum 200ns
+tap_test aggregation_changes_nothing twins report -n
+tap_test aggregation_changes_nothing twins report -n --sort cp,sym
+tap_test aggregation_changes_nothing twins report -n --fields sample,cpu,sym --sort sym
+tap_test aggregation_changes_nothing twins report -n -C 1
+tap_test aggregation_changes_nothing twins annotate -n -C 1 --itrace=i1i \
+	--objdump=aarch64-linux-gnu-objdump
 tap_test aggregation_changes_nothing kernel report -n --showcpuutilization --itrace=bi1i
 tap_test aggregation_changes_nothing t32 report -n --itrace=i1i --sort sym,symoff
 tap_test aggregation_changes_nothing user report -n --sort sym,srcline
