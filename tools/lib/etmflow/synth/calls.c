@@ -287,14 +287,3 @@ int etmf_calls__feed(struct etmf_calls *calls, const struct etmf_slice *slice)
 		forget_plans(calls, slice->tables);
 	return calls->editor.error;
 }
-
-int etmf_calls__finish(struct etmf_calls *calls)
-{
-	calls->editor.event.slice = NULL;
-	calls->editor.event.position = 0;
-	etmf_array__for_each(thread, &calls->threads) {
-		calls->editor.event.thread = *thread;
-		etmf_frame_editor__lose(&calls->editor);
-	}
-	return calls->editor.error;
-}

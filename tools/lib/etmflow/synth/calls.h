@@ -73,7 +73,7 @@ struct etmf_call_thread {
 struct etmf_call_event {
 	enum etmf_call_event_type type;
 	enum etmf_call_cause cause;
-	const struct etmf_slice *slice; /* NULL under etmf_calls__finish() */
+	const struct etmf_slice *slice;
 	u64 position; /* so many of the slice's instructions have run: see etmf_slice__time() */
 	struct etmf_call_thread *thread;
 	/* What is entered or left. It is the last of the thread's frames during the event. */
@@ -98,7 +98,5 @@ struct etmf_calls *etmf_calls__new(const struct etmf_calls_opts *opts);
 void etmf_calls__free(struct etmf_calls *calls);
 /* Feed it every slice, in ETMF_ORDER_TIME, and filter the events. Returns 0 or -errno. */
 int etmf_calls__feed(struct etmf_calls *calls, const struct etmf_slice *slice);
-/* Leaves every frame that is still open. */
-int etmf_calls__finish(struct etmf_calls *calls);
 
 #endif /* ETMF_SYNTH_CALLS_H */
