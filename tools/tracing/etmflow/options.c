@@ -27,7 +27,8 @@ static bool parse_number(const char *text, u64 limit, u64 *number)
 		return false;
 	errno = 0;
 	*number = strtoull(digits, NULL, is_hex ? 16 : 10);
-	return !errno && *number <= limit;
+	/* Debuggers pad hexadecimal with zeros, and C reads octal after one. */
+	return !errno && *number <= limit && (is_hex || *text != '0' || *number < 8);
 }
 
 static bool parse_input(void *settings, const char *path)
@@ -140,19 +141,22 @@ static void refuse_register(const char *argument)
 
 static bool parse_register(void *settings, const char *argument)
 {
-	const char *equals = strchr(argument, '=');
-	struct options *options = settings;
-	char *name = must_have(strndup(argument, strcspn(argument, "=")));
+	const char *start = argument + strspn(argument, " ");
+	const char *after_name = start + strcspn(start, " =");
+	const char *equals = after_name + strspn(after_name, " "), *digits;
+	char *name = must_have(strndup(start, (size_t)(after_name - start)));
 	int reg = etmf_register__parse(name);
+	struct options *options = settings;
 	u64 value;
 
 	free(name);
-	if (!equals || reg < 0) {
+	if (*equals != '=' || reg < 0) {
 		refuse_register(argument);
 		return false;
 	}
-	if (!parse_number(equals + 1, UINT32_MAX, &value)) {
-		say("--reg %s: '%s' is not a 32-bit number, such as 0x488", argument, equals + 1);
+	digits = equals + 1 + strspn(equals + 1, " ");
+	if (!parse_number(digits, UINT32_MAX, &value)) {
+		say("--reg %s: '%s' is not a 32-bit number, such as 0x488", argument, digits);
 		return false;
 	}
 	options->regs[reg] = (u32)value;

@@ -66,6 +66,8 @@ bad_numbers_are_refused()
 	done
 	refused 'trace ID from 0x01 to 0x6f' ranges --id 0x70
 	refused 'not a 32-bit number' ranges --reg TRCIDR2=0x100000000
+	refused "'00000488' is not a 32-bit number, such as 0x488" ranges --reg 'TRCIDR2 = 00000488'
+	refused 'not an address' ranges --image flat@00080000
 	refused "'80g00' is not an address" ranges --image firmware@80g00
 	for number in 101 -1 nan 1e1 1.2.3; do
 		refused 'from 0 to 100' report --percent-limit "$number"
@@ -174,7 +176,7 @@ only_export_takes_several_inputs()
 	local command
 
 	for command in report script ranges stats dump; do
-		run etmflow $command -i monday.data -i tuesday.data
+		run etmflow "$command" -i monday.data -i tuesday.data
 		expect_status 2
 		expect_stderr "-i can be given once"
 	done
