@@ -134,16 +134,21 @@ static bool is_file(const char *path, const struct stat *file)
 	       status.st_ino == file->st_ino;
 }
 
+static bool is_image(const struct options *options, const struct stat *file)
+{
+	etmf_array__for_each(image, &options->images)
+		if (is_file(image->path, file))
+			return true;
+	return is_file(options->session.vmlinux, file);
+}
+
 static bool is_read(const struct options *options, const struct export_settings *settings,
 		    const struct stat *file)
 {
 	etmf_array__for_each(input, &options->inputs)
 		if (is_file(strcmp(*input, "-") ? *input : "/dev/stdin", file))
 			return true;
-	etmf_array__for_each(image, &options->images)
-		if (is_file(image->path, file))
-			return true;
-	return is_file(settings->binary, file) || is_file(options->session.vmlinux, file);
+	return is_file(settings->binary, file) || is_image(options, file);
 }
 
 static bool check_output(const struct options *options, struct export_settings *settings)
@@ -175,17 +180,21 @@ static bool check_export(struct options *options, void *context)
 {
 	struct export_settings *settings = context;
 	const struct export_format *format = settings->format;
-	bool stands_in = settings->binary && binaries__offer(options, settings->binary);
 	unsigned int from_stdin = 0;
+	struct stat binary;
 
 	if (!options->inputs.nr)
 		must_fit(etmf_array__push(&options->inputs, options->input));
 	etmf_array__for_each(input, &options->inputs)
 		from_stdin += !strcmp(*input, "-");
 
+	if (settings->binary)
+		binaries__offer(options, settings->binary);
+
 	if (!format)
 		refuse_format("--format is needed", "");
-	else if (settings->binary && !format->extension && !stands_in)
+	else if (settings->binary && !format->extension &&
+		 (stat(settings->binary, &binary) || !is_image(options, &binary)))
 		say("--format %s covers every binary: choose among them with --dsos\n"
 		    "  --binary can only give it an ELF file with code, in place of --image",
 		    format->name);

@@ -10,6 +10,8 @@
 
 #define A64_PLT_HEADER_SIZE 32
 #define A64_STUB_SIZE 16
+/* With a landing pad, or pointer authentication. */
+#define A64_GUARDED_STUB_SIZE 24
 
 /* A symbol table with its strings. */
 struct symbol_section {
@@ -162,9 +164,8 @@ static int add_plt(struct etmf_symbol_table *table, const struct symbol_section 
 	    !etmf_elf__section(elf, is_a64 ? ".rela.plt" : ".rel.plt", &relocations))
 		return 0;
 	count = relocations.size / relocation_size;
-	/* A landing pad or pointer authentication makes A64 stubs longer. */
-	if (is_a64 && plt.size == header_size + count * 24)
-		stub_size = 24;
+	if (is_a64 && plt.size == header_size + count * A64_GUARDED_STUB_SIZE)
+		stub_size = A64_GUARDED_STUB_SIZE;
 
 	err = add_stub(table, ".plt", plt.offset, plt.size, false);
 	for (u64 i = 0; !err && i < count && header_size + (i + 1) * stub_size <= plt.size; i++) {
@@ -186,8 +187,8 @@ static int add_plt(struct etmf_symbol_table *table, const struct symbol_section 
 static int add_ifunc_stubs(struct etmf_symbol_table *table, const struct symbol_section *section)
 {
 	const struct etmf_elf *elf = &table->program.elf;
-	struct etmf_elf_extent plt, relocations;
-	u64 count, header_size;
+	struct etmf_elf_extent plt, relocations, dynamic;
+	u64 count, header_size, stub_size = A64_STUB_SIZE;
 	GElf_Sym symbol;
 	int err = 0;
 
@@ -196,8 +197,10 @@ static int add_ifunc_stubs(struct etmf_symbol_table *table, const struct symbol_
 		return 0;
 	count = relocations.size / sizeof(Elf64_Rela);
 	/* Without a dynamic loader there is no header. */
-	header_size = plt.size - count * A64_STUB_SIZE;
-	if (header_size && header_size != A64_PLT_HEADER_SIZE)
+	header_size = etmf_elf__section(elf, ".dynamic", &dynamic) ? A64_PLT_HEADER_SIZE : 0;
+	if (plt.size == header_size + count * A64_GUARDED_STUB_SIZE)
+		stub_size = A64_GUARDED_STUB_SIZE;
+	if (plt.size != header_size + count * stub_size)
 		return 0;
 	for (int i = 0; !err && i < INT_MAX && gelf_getsym(section->symbols, i, &symbol); i++) {
 		if (GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC || !*name_of(section, &symbol))
@@ -210,8 +213,8 @@ static int add_ifunc_stubs(struct etmf_symbol_table *table, const struct symbol_
 			if (ELF64_R_TYPE(entry.r_info) == R_AARCH64_IRELATIVE &&
 			    (u64)entry.r_addend == symbol.st_value)
 				err = add_stub(table, name_of(section, &symbol),
-					       plt.offset + header_size + slot * A64_STUB_SIZE,
-					       A64_STUB_SIZE, true);
+					       plt.offset + header_size + slot * stub_size,
+					       stub_size, true);
 		}
 	}
 	return err;

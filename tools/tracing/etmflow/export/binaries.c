@@ -23,7 +23,7 @@ struct binaries {
 
 #define NO_BINARY UINT64_MAX
 
-bool binaries__offer(struct options *options, const char *path)
+void binaries__offer(struct options *options, const char *path)
 {
 	struct etmf_user_image image = { .address = ETMF_LINK_ADDRESS };
 	struct etmf_symbol_file file = {};
@@ -34,16 +34,13 @@ bool binaries__offer(struct options *options, const char *path)
 			etmf_elf__section(&file.elf, "__param", &text);
 
 	etmf_symbol_file__close(&file);
-	if (is_linux && !options->session.vmlinux) {
-		options->session.vmlinux = path;
-		return true;
+	if (is_linux) {
+		options->session.vmlinux = options->session.vmlinux ?: path;
+	} else if (has_code && !options->images.nr) {
+		image.path = must_have(strdup(path));
+		must_fit(etmf_array__push(&options->images, image));
+		options->only_recorded_images = true;
 	}
-	if (is_linux || !has_code || options->images.nr)
-		return false;
-	image.path = must_have(strdup(path));
-	must_fit(etmf_array__push(&options->images, image));
-	options->only_recorded_images = true;
-	return true;
 }
 
 void *binaries__begin(struct job *job, const struct export_settings *settings)

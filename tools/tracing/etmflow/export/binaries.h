@@ -25,11 +25,8 @@ int binaries__add(void *state, struct job *job);
 int binaries__write(void *state, struct job *job, const struct binary_writer *writer);
 void binaries__release(void *state);
 
-/*
- * Lets the file that --binary names stand for the recorded one, unless others were given.
- * Returns false if it does not.
- */
-bool binaries__offer(struct options *options, const char *path);
+/* Lets the file that --binary names stand for the recorded one, unless others were given. */
+void binaries__offer(struct options *options, const char *path);
 
 #define BINARY_FORMAT(file_extension)                                                \
 	.extension = (file_extension), .copies_all = true, .begin = binaries__begin, \

@@ -116,6 +116,18 @@ the_stubs_of_a_static_program_have_names()
 	expect_stdout '\["memcpy@plt",0,1\]'
 }
 
+# stub_is_named GCC_OPTION...: the trace is made up, since Debian's C library has no landing pads.
+stub_is_named()
+{
+	echo '#include <string.h>
+	int main(int argc, char **argv) { return argc + strlen(*argv); }' > "$tmp/main.c"
+	compile "$tmp/program" -O2 "$tmp/main.c" "$@" 2> /dev/null
+	mktrace -o "$tmp/dump" -e "elf $tmp/program; sync main; atoms EE"
+	run etmflow export --format folded -i "$tmp/dump" --image "$tmp/program" \
+		--binary "$tmp/program"
+	expect_stdout '^main;strlen@plt [0-9]$'
+}
+
 # callers_of NAME: as "CALLS CALLER ...".
 callers_of()
 {
@@ -151,15 +163,15 @@ binary_stands_in_for_the_recorded_file()
 
 	prepare stacks.c -fPIE -pie
 	for format in flamegraph pprof perfetto; do
-		etmflow export --format $format -o $format
+		etmflow export --format "$format" -o "$format"
 	done
 	mkdir elsewhere
 	mv program elsewhere
 	for format in folded flamegraph pprof perfetto; do
-		run etmflow export --format $format --binary elsewhere/program --strict
+		run etmflow export --format "$format" --binary elsewhere/program --strict
 		expect_status 0
 		expect_stderr "give --dsos"
-		expect_same "$out" $format
+		expect_same "$out" "$format"
 	done
 }
 
@@ -241,6 +253,8 @@ tap_test c_program -static
 tap_test c_program -fPIE -pie
 tap_test a_stub_gives_way_to_its_function
 tap_test the_stubs_of_a_static_program_have_names
+tap_test stub_is_named -static-pie
+tap_test stub_is_named -static -Wl,-z,force-bti
 tap_test overloads_can_be_told_apart
 tap_test binary_stands_in_for_the_recorded_file
 tap_test cxx_program -static -Wl,--eh-frame-hdr
