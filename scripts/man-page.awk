@@ -76,7 +76,7 @@ function help_line(line)
 		put("prose", line)
 	} else if (line !~ /^ /) {
 		put("prose", line)
-	} else if (part == "Options" || part == "Commands") {
+	} else if (part ~ /^(Commands|Formats|Options)$/) {
 		list_item(line)
 	} else {
 		put("code", line)

@@ -12,7 +12,7 @@ _etmflow_offer()
 # _etmflow_keywords PROGRAM COMMAND OPTION: a wrong keyword is refused with a list of the right ones.
 _etmflow_keywords()
 {
-	"$1" "$2" "$3" '?' --help 2>&1 > /dev/null |
+	"$1" "$2" "$3=?" --help 2>&1 > /dev/null |
 		sed -En 's/.*(: choose( one of)?|; the [a-z]+ are| is one of) //; T
 			s/,| or | and / /g; p'
 }
@@ -65,8 +65,9 @@ _etmflow()
 		[[ $line =~ $option ]] || continue
 		options+=("${BASH_REMATCH[2]}")
 		[[ $prev == "${BASH_REMATCH[2]}" || $prev, == "${BASH_REMATCH[1]}" ]] || continue
-		if [[ ${BASH_REMATCH[4]} ]]; then
-			_etmflow_argument "$program" "${words[1]}" "$prev" "${BASH_REMATCH[4]}"
+		# An argument in brackets may be left out.
+		if [[ ${BASH_REMATCH[4]} && ${BASH_REMATCH[4]:0:1}$cur != \[-* ]]; then
+			_etmflow_argument "$program" "${words[1]}" "${options[-1]}" "${BASH_REMATCH[4]}"
 			return
 		fi
 	done < <("$program" help "${words[1]}" 2> /dev/null)

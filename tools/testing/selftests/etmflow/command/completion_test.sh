@@ -49,6 +49,10 @@ keywords()
 	expect_equal "$(offers 'etmflow report -s comm,ds')" comm,dso
 	expect_equal "$(offers 'etmflow script -F +fl')" +flags
 	expect_equal "$(offers 'etmflow ranges --reg TRCCONF')" TRCCONFIGR=
+	expect_equal "$(offers 'etmflow export --format f')" 'flamegraph folded'
+	expect_equal "$(offers 'etmflow report -g fr')" fractal
+	expect_equal "$(offers 'etmflow report -g --symf')" --symfs
+	expect_equal "$(offers 'etmflow script --insn-trace=r')" raw
 	expect_equal "$(offers 'etmflow ranges -j ')" ''
 }
 
