@@ -109,6 +109,8 @@ static int measure_slice(void *context, const struct etmf_slice *slice)
 	struct extent *extent = context;
 
 	extent->instructions += etmf_slice__count(slice, slice->nr_words);
+	/* The end of the trace must come after every stream has found its time. */
+	extent->timed &= !slice->after_skip;
 	if (slice->time_kind == ETMF_TIME_UNKNOWN || !slice->nr_words || slice->after_skip)
 		return 0;
 	extent->timed |= shows_own_time(slice);

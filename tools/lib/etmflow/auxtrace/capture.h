@@ -19,6 +19,12 @@ struct etmf_source {
 	u8 trace_id;
 };
 
+/* Takes NULL too. */
+static inline bool etmf_source__is_decodable(const struct etmf_source *source)
+{
+	return source && !source->unit.unsupported;
+}
+
 /* How to tell whose bytes a fragment holds. */
 struct etmf_route {
 	enum etmf_framing framing;

@@ -49,11 +49,6 @@ static bool probe_source(const struct etmf_unit *unit, const u8 *bytes, size_t s
 	return false;
 }
 
-static bool is_decodable(const struct etmf_source *source)
-{
-	return source && !source->unit.unsupported;
-}
-
 static int probe_frames(const struct etmf_fragment *fragment, const u8 *data, size_t size,
 			const struct etmf_clock *clock, struct etmf_sighting *sighting)
 {
@@ -67,7 +62,7 @@ static int probe_frames(const struct etmf_fragment *fragment, const u8 *data, si
 	for (unsigned int id = 1; etmf_trace_id__is_source(id); id++) {
 		const struct etmf_source *source = fragment->route->sources[id];
 
-		if (!is_decodable(source))
+		if (!etmf_source__is_decodable(source))
 			continue;
 		etmf_deformatter__init(&deformatter, fragment->route->framing, data, size);
 		deformatter.out[id] = bytes;
@@ -91,7 +86,7 @@ int etmf_fragment__probe(const struct etmf_fragment *fragment, size_t offset,
 		return 0;
 	if (fragment->route->framing != ETMF_FRAMING_NONE)
 		return probe_frames(fragment, fragment->data + offset, size, clock, sighting);
-	if (is_decodable(source))
+	if (etmf_source__is_decodable(source))
 		sighting->is_fresh_start =
 			probe_source(&source->unit, fragment->data + offset, size, clock, sighting);
 	return 0;

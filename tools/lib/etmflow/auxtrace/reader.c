@@ -77,7 +77,7 @@ int etmf_reader__ask_for_lane(struct etmf_reader *reader, u8 slot)
 	struct etmf_lane *lane = NULL;
 	int err = 0;
 
-	if (source && !source->unit.unsupported &&
+	if (etmf_source__is_decodable(source) &&
 	    (!opts->wants_source || opts->wants_source(opts->wants_context, source)))
 		err = reader->lane_for(reader->context, slot, &lane);
 	reader->asked[slot] = !err;
@@ -115,9 +115,7 @@ static void move_to(struct etmf_reader *reader, size_t position)
 
 static bool is_decodable(const struct etmf_reader *reader, unsigned int slot)
 {
-	const struct etmf_source *source = reader->fragment.route->sources[slot];
-
-	return source && !source->unit.unsupported;
+	return etmf_source__is_decodable(reader->fragment.route->sources[slot]);
 }
 
 size_t etmf_reader__nr_sources(const struct etmf_reader *reader)

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "auxtrace/relay.h"
 #include "core/util.h"
 
 /* Each thread learns the code anew, which less trace than this does not repay. */
 #define BYTES_PER_THREAD (2 << 20)
+/* Under a limit on memory. A thread that took too much would fail a run that one can finish. */
+#define MEMORY_PER_THREAD (128 << 20)
+/* Where the whole log is wanted, the thread that takes it cannot keep up with more. */
+#define MAX_THREADS_FOR_LOG 4
 #define SEGMENTS_WANTED 64
 #define MIN_SEGMENT_SIZE (256 << 10)
 #define MAX_SEGMENT_SIZE (2 << 20)
@@ -27,12 +32,32 @@ static size_t choose_segment_size(const struct etmf_decode_opts *opts, u64 trace
 	return max_u64(opts->counts_only ? min_u64(size, MAX_SEGMENT_SIZE) : 0, MIN_SEGMENT_SIZE);
 }
 
+static u64 threads_within_limit(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY ?
+		       UINT32_MAX :
+		       limit.rlim_cur / MEMORY_PER_THREAD;
+}
+
+static u32 choose_threads(const struct etmf_decode_opts *opts, u64 trace_size)
+{
+	u64 threads = min_u64(opts->threads, trace_size / BYTES_PER_THREAD);
+
+	if (opts->segment_size)
+		return opts->threads;
+	if (!opts->counts_only)
+		threads = min_u64(threads, MAX_THREADS_FOR_LOG);
+	threads = min_u64(threads, threads_within_limit(RLIMIT_DATA));
+	return min_u64(threads, threads_within_limit(RLIMIT_AS));
+}
+
 void etmf_relay_team__start(struct etmf_relay_team *team, const struct etmf_capture *capture,
 			    const struct etmf_decode_opts *opts, const struct etmf_walk_env *env)
 {
 	u64 size = etmf_capture__size(capture);
-	u32 threads = opts->segment_size ? opts->threads :
-					   min_u64(opts->threads, size / BYTES_PER_THREAD);
+	u32 threads = choose_threads(opts, size);
 	struct etmf_workshop model = {
 		.capture = capture, .opts = opts, .env = &team->first_env, .lock = &team->lock
 	};
@@ -295,8 +320,11 @@ static void take_over(struct etmf_relay *relay, struct etmf_segment *segment)
 	etmf_account__merge(&reader->capture->account, &segment->capture.account);
 	etmf_capture__touch(reader->capture, relay->team->segment_size);
 	relay->replayed = NULL;
-	discard(relay, relay->spent);
-	relay->spent = segment;
+	/* A reader that has ended takes no more steps, and must not keep a place from the others. */
+	if (segment->transcript.sums.nr)
+		relay->spent = segment;
+	else
+		discard(relay, segment);
 }
 
 /* Another stream has caught an image out. The state in mid-segment comes from decoding again. */
@@ -314,9 +342,10 @@ static int break_off(struct etmf_relay *relay)
 	etmf_crew__wait(relay->team->crew, part);
 	discard(relay, whole);
 	relay->replayed = part;
-	if (!part->error)
-		take_over(relay, part);
-	return part->error;
+	if (part->error)
+		return part->error;
+	take_over(relay, part);
+	return 0;
 }
 
 static int replay_step(struct etmf_relay *relay)
@@ -336,12 +365,12 @@ int etmf_relay__step(struct etmf_relay *relay)
 {
 	int err = 0;
 
+	discard(relay, relay->spent);
+	relay->spent = NULL;
 	if (relay->replayed && relay->latest_warning != relay->team->env->warnings->latest)
 		err = break_off(relay);
 	if (err)
 		return err;
-	discard(relay, relay->spent);
-	relay->spent = NULL;
 	try_to_join(relay);
 	relay->nr_steps++;
 	err = relay->replayed ? replay_step(relay) : etmf_reader__step(relay->reader);

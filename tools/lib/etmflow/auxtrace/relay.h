@@ -36,8 +36,8 @@ void etmf_relay_team__stop(struct etmf_relay_team *team);
 struct etmf_relay {
 	struct etmf_relay_team *team;
 	struct etmf_reader *reader;
-	const struct etmf_source
-		*only_source; /* for which the reader has a lane, or NULL for all */
+	/* The one for which the reader has a lane, or NULL for all. */
+	const struct etmf_source *only_source;
 	ETMF_ARRAY(struct etmf_leg) legs; /* all that the reader will be opened on, in order */
 
 	u64 nr_steps;

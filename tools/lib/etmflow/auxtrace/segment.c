@@ -9,6 +9,8 @@
 #define ENOUGH (-EAGAIN)
 /* Without a timestamp in so many sync periods, the guess at the time has to do. */
 #define SYNCS_TO_AWAIT_TIME 3
+/* In bytes. Some trace gives a log a hundred times its size, and many segments wait at once. */
+#define MAX_TRANSCRIPT_SIZE (4 << 20)
 
 static void free_lane(struct etmf_lane *lane)
 {
@@ -170,8 +172,8 @@ static bool has_had_enough(const struct run *run)
 	if (segment->assignment.exact_steps)
 		return segment->nr_steps == segment->assignment.exact_steps;
 	return *run->workshop->cancelled ||
-	       (segment->nr_steps &&
-		etmf_graph__size(&run->workshop->graph) > run->workshop->opts->graph_budget);
+	       etmf_transcript__size(&segment->transcript) > MAX_TRANSCRIPT_SIZE ||
+	       etmf_graph__size(&run->workshop->graph) > run->workshop->opts->graph_budget;
 }
 
 static int read_leg(struct run *run, const struct etmf_leg *leg)
@@ -196,7 +198,7 @@ static void drop_graph(struct etmf_workshop *workshop)
 	workshop->mirror = NULL;
 }
 
-static int prepare_graph(struct etmf_workshop *workshop, pthread_mutex_t *lock)
+static int prepare_graph(struct etmf_workshop *workshop)
 {
 	int err;
 
@@ -205,7 +207,7 @@ static int prepare_graph(struct etmf_workshop *workshop, pthread_mutex_t *lock)
 		drop_graph(workshop);
 	if (workshop->mirror)
 		return 0;
-	err = etmf_graph__init(&workshop->graph, lock);
+	err = etmf_graph__init(&workshop->graph, workshop->lock);
 	workshop->mirror = err ? NULL : etmf_mirror__new(workshop->env->graph);
 	return workshop->mirror ? 0 : -ENOMEM;
 }
@@ -240,7 +242,7 @@ static void prepare(struct run *run)
 void etmf_segment__decode(struct etmf_segment *segment, struct etmf_workshop *workshop)
 {
 	struct run run = { segment, workshop };
-	int err = prepare_graph(workshop, workshop->lock), drain_err;
+	int err = prepare_graph(workshop), drain_err;
 
 	prepare(&run);
 	for (size_t i = 0; !err && i < segment->assignment.nr_legs; i++)
@@ -254,7 +256,8 @@ void etmf_segment__decode(struct etmf_segment *segment, struct etmf_workshop *wo
 	segment->error = err;
 	if (!err)
 		segment->mirror = etmf_mirror__get(workshop->mirror);
-	if (err == -ENOMEM)
+	/* Counts that were not drained must not turn up in the next segment. */
+	if (err == -ENOMEM || drain_err)
 		drop_graph(workshop);
 }
 

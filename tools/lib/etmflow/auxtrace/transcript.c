@@ -189,6 +189,14 @@ bool etmf_transcript__next_sums(struct etmf_transcript *transcript, struct etmf_
 	return true;
 }
 
+size_t etmf_transcript__size(const struct etmf_transcript *transcript)
+{
+	return transcript->entries.nr * sizeof(struct etmf_transcript_entry) +
+	       transcript->marks.nr * sizeof(struct etmf_mark) +
+	       transcript->sums.nr * sizeof(struct etmf_slice) +
+	       (transcript->words.nr + 2 * transcript->summed_runs.nr) * sizeof(u32);
+}
+
 void etmf_transcript__release(struct etmf_transcript *transcript)
 {
 	free(transcript->entries.at);

@@ -44,6 +44,8 @@ int etmf_transcript__replay_step(struct etmf_transcript *transcript, struct etmf
 bool etmf_transcript__next_sums(struct etmf_transcript *transcript, struct etmf_importer *importer,
 				struct etmf_slice *sums);
 
+/* Roughly how many bytes are in use. */
+size_t etmf_transcript__size(const struct etmf_transcript *transcript);
 /* Leaves it empty. */
 void etmf_transcript__release(struct etmf_transcript *transcript);
 

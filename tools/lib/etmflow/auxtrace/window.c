@@ -9,6 +9,8 @@
 /* How many points are tried for a timestamp, and how many changes of a CPU's thread. */
 #define MAX_PROBES 8
 #define MAX_SWITCHES 4096
+/* At so many points, evenly spread, time must be seen to rise before it is searched. */
+#define SPOT_CHECKS 16
 /* In nanoseconds: a timestamp may be a little later than the end of its fragment. */
 #define CLOCK_SKEW 1000000
 
@@ -24,7 +26,7 @@ struct search {
 	const struct etmf_decode_opts *opts;
 	const struct etmf_window *window;
 	struct etmf_buffer *buffer;
-	/* The last is the end of the buffer. What is kept lies from one of them to another. */
+	/* In the fragments that are wanted, then the buffer's end. One stretch of them is kept. */
 	ETMF_ARRAY(struct point) points;
 	size_t first, past;
 	int error;
@@ -35,6 +37,85 @@ static const struct etmf_fragment *fragment_at(const struct search *search, size
 	return &search->buffer->whole.at[search->points.at[point].fragment];
 }
 
+/* Whether some source that can be decoded @traces_time, or does not. */
+static bool has_source(const struct etmf_route *route, bool traces_time)
+{
+	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
+		if (etmf_source__is_decodable(route->sources[slot]) &&
+		    route->sources[slot]->unit.traces_time == traces_time)
+			return true;
+	return false;
+}
+
+static bool uses_time(const struct search *search)
+{
+	return !search->opts->timeless && etmf_capture__dates_trace(search->capture);
+}
+
+/* As a lane has it, where the trace has no time of the kernel's. */
+static bool is_dated_by_fragment(const struct search *search, const struct etmf_fragment *fragment)
+{
+	return search->capture->moments_are_time &&
+	       (!uses_time(search) || !has_source(fragment->route, true));
+}
+
+/* Asks the locator what it would tell a decoder. */
+static bool may_run_task(struct search *search, const struct etmf_fragment *fragment,
+			 const struct etmf_source *source)
+{
+	const struct etmf_locator *locator = &search->capture->locator;
+	const struct etmf_context kernel = { .el = 2 };
+	struct etmf_whereabouts where = { .unit = &source->unit,
+					  .context = &kernel,
+					  .cpu = source->cpu,
+					  .tid = fragment->tid,
+					  .moment = fragment->begin };
+	u64 end = fragment->end;
+
+	/* A CPU's trace may name any thread: records miss some switches, and sinks are shared. */
+	if ((fragment->tid < 0 || !search->buffer->per_thread) &&
+	    (source->unit.traces_context_id || source->unit.traces_vmid))
+		return true;
+	if (fragment->tid < 0 && end < ETMF_NEVER - CLOCK_SKEW)
+		end += CLOCK_SKEW;
+	for (int i = 0; i < MAX_SWITCHES; i++) {
+		struct etmf_place place;
+
+		where.code_moment = where.moment;
+		if (locator->locate(locator->context, &where, &place) ||
+		    etmf_selection__has_task(search->window->whose, place.task))
+			return true;
+		where.moment = min_u64(place.task_until, place.space_until);
+		if (where.moment >= end)
+			return false;
+	}
+	return true;
+}
+
+static bool is_wanted(struct search *search, const struct etmf_fragment *fragment)
+{
+	const struct etmf_selection *whose = search->window->whose;
+	const struct etmf_interval *times = &search->window->times;
+	u64 time = fragment->end == ETMF_NEVER ? fragment->begin : fragment->end;
+	bool any_task;
+
+	if ((time < times->first || time > times->last) && is_dated_by_fragment(search, fragment))
+		return false;
+	if (!whose)
+		return true;
+	/* A thread that is wanted may have run in what was lost. */
+	any_task = (!whose->pids.nr && !whose->tids.nr && !whose->comms.nr) ||
+		   fragment->lost_before || fragment->lost_after;
+	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++) {
+		const struct etmf_source *source = fragment->route->sources[slot];
+
+		if (source && etmf_selection__has_cpu(whose, source->cpu) &&
+		    (any_task || may_run_task(search, fragment, source)))
+			return true;
+	}
+	return any_task && !whose->cpus.nr;
+}
+
 static int list_points(struct search *search)
 {
 	const struct etmf_fragments *whole = &search->buffer->whole;
@@ -43,6 +124,8 @@ static int list_points(struct search *search)
 	for (size_t i = 0; !err && i < whole->nr; i++) {
 		struct point point = { i, 0 };
 
+		if (!is_wanted(search, &whole->at[i]))
+			continue;
 		do {
 			err = etmf_array__push(&search->points, point);
 			point.offset += ETMF_PROBE_REACH;
@@ -54,28 +137,16 @@ static int list_points(struct search *search)
 
 static struct etmf_sighting probe(struct search *search, size_t point)
 {
+	const struct etmf_fragment *fragment = fragment_at(search, point);
 	struct etmf_sighting sighting;
-	int err = etmf_fragment__probe(fragment_at(search, point), search->points.at[point].offset,
+	int err = etmf_fragment__probe(fragment, search->points.at[point].offset,
 				       &search->capture->clock, &sighting);
 
 	search->error = search->error ?: err;
+	/* The decoder will ignore such a timestamp. */
+	if (uses_time(search) && etmf_time__is_impossible(sighting.latest, fragment->end))
+		return (struct etmf_sighting){};
 	return sighting;
-}
-
-static bool traces_time(const struct etmf_route *route)
-{
-	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
-		if (route->sources[slot] && route->sources[slot]->unit.traces_time)
-			return true;
-	return false;
-}
-
-/* As a lane has it, where the trace has no time of the kernel's. */
-static bool is_dated_by_fragment(const struct search *search, const struct etmf_fragment *fragment)
-{
-	return search->capture->moments_are_time &&
-	       (search->opts->timeless || !etmf_capture__dates_trace(search->capture) ||
-		!traces_time(fragment->route));
 }
 
 /* Whether a timestamp at @point, or soon after it, shows that all before it is too early. */
@@ -130,12 +201,46 @@ static size_t find_end(struct search *search, size_t point, u64 time)
 	return point;
 }
 
+/* A wrapped dump or a counter that was reset would lead a search astray. */
+static bool time_rises(struct search *search)
+{
+	size_t nr = min_u64(search->past, SPOT_CHECKS);
+	u64 reached = 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		struct etmf_sighting sighting =
+			probe(search, i * (search->past - 1) / max_u64(nr - 1, 1));
+
+		if (sighting.has_time && sighting.latest < reached)
+			return false;
+		reached = max_u64(reached, sighting.earliest);
+	}
+	return true;
+}
+
+/* Whether the slices of every source will get their times from timestamps. */
+static bool is_dated_by_timestamps(const struct search *search)
+{
+	const struct etmf_route *checked = NULL;
+
+	etmf_array__for_each(fragment, &search->buffer->whole) {
+		if (fragment->route != checked &&
+		    (is_dated_by_fragment(search, fragment) || has_source(fragment->route, false)))
+			return false;
+		checked = fragment->route;
+	}
+	return !search->opts->timeless;
+}
+
 /* One damaged timestamp could lead the search astray, so the next point is asked as well. */
 static void cut_by_timestamps(struct search *search)
 {
 	const struct etmf_interval *times = &search->window->times;
 	size_t low = search->first, high = times->first ? search->past : low;
 
+	if ((!times->first && times->last == ETMF_NEVER) || !is_dated_by_timestamps(search) ||
+	    !time_rises(search))
+		return;
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
@@ -164,10 +269,14 @@ static u64 bytes_after(const struct search *search, size_t point)
 		       ETMF_PROBE_REACH);
 }
 
-static bool has_one_source(const struct etmf_route *route)
+static bool has_one_source(const struct etmf_fragments *fragments)
 {
+	const struct etmf_route *route = fragments->at[0].route;
 	size_t nr = 0;
 
+	etmf_array__for_each(fragment, fragments)
+		if (fragment->route != route)
+			return false;
 	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++)
 		nr += !!route->sources[slot];
 	return nr == 1;
@@ -189,66 +298,9 @@ static void cut_by_size(struct search *search)
 		search->first = find_start(search, point, ETMF_NEVER);
 	}
 	/* Source by source, the end of a buffer is not what comes last. */
-	for (point = first; search->opts->order == ETMF_ORDER_SOURCE && point < past; point++)
-		if (!search->points.at[point].offset &&
-		    !has_one_source(fragment_at(search, point)->route))
-			search->first = first;
+	if (search->opts->order == ETMF_ORDER_SOURCE && !has_one_source(&search->buffer->whole))
+		search->first = first;
 	search->buffer->shortened = search->first != first || search->past != past;
-}
-
-/* Asks the locator what it would tell a decoder. Only the trace can say where that names threads. */
-static bool may_run_task(struct search *search, const struct etmf_fragment *fragment,
-			 const struct etmf_source *source)
-{
-	const struct etmf_locator *locator = &search->capture->locator;
-	const struct etmf_context kernel = { .el = 2 };
-	struct etmf_whereabouts where = { .unit = &source->unit,
-					  .context = &kernel,
-					  .cpu = source->cpu,
-					  .tid = fragment->tid,
-					  .moment = fragment->begin };
-	u64 end = fragment->end;
-
-	if (fragment->tid < 0 && (source->unit.traces_context_id || source->unit.traces_vmid))
-		return true;
-	if (fragment->tid < 0 && end < ETMF_NEVER - CLOCK_SKEW)
-		end += CLOCK_SKEW;
-	for (int i = 0; i < MAX_SWITCHES; i++) {
-		struct etmf_place place;
-
-		where.code_moment = where.moment;
-		if (locator->locate(locator->context, &where, &place) ||
-		    etmf_selection__has_task(search->window->whose, place.task))
-			return true;
-		where.moment = min_u64(place.task_until, place.space_until);
-		if (where.moment >= end)
-			return false;
-	}
-	return true;
-}
-
-static bool is_wanted(struct search *search, const struct etmf_fragment *fragment)
-{
-	const struct etmf_selection *whose = search->window->whose;
-	const struct etmf_interval *times = &search->window->times;
-	u64 time = fragment->end == ETMF_NEVER ? fragment->begin : fragment->end;
-	bool any_task;
-
-	if ((time < times->first || time > times->last) && is_dated_by_fragment(search, fragment))
-		return false;
-	if (!whose)
-		return true;
-	/* A thread that is wanted may have run in what was lost. */
-	any_task = (!whose->pids.nr && !whose->tids.nr && !whose->comms.nr) ||
-		   fragment->lost_before || fragment->lost_after;
-	for (size_t slot = 0; slot < ETMF_NR_TRACE_IDS; slot++) {
-		const struct etmf_source *source = fragment->route->sources[slot];
-
-		if (source && etmf_selection__has_cpu(whose, source->cpu) &&
-		    (any_task || may_run_task(search, fragment, source)))
-			return true;
-	}
-	return any_task && !whose->cpus.nr;
 }
 
 static void cut_fragment(struct etmf_fragment *fragment, size_t start, size_t end)
@@ -270,19 +322,23 @@ static void cut_fragment(struct etmf_fragment *fragment, size_t start, size_t en
 
 static int keep_fragments(struct search *search)
 {
-	struct point first = search->points.at[search->first],
-		     past = search->points.at[search->past];
+	struct point past = search->points.at[search->past];
 	struct etmf_buffer *buffer = search->buffer;
 	int err = 0;
 
-	for (size_t i = first.fragment; !err && i < past.fragment + !!past.offset; i++) {
-		struct etmf_fragment fragment = buffer->whole.at[i];
+	for (size_t i = search->first; !err && i < search->past; i++) {
+		struct etmf_fragment fragment = *fragment_at(search, i);
+		struct point point = search->points.at[i];
 
-		if (!is_wanted(search, &fragment))
+		if (point.offset && i > search->first)
 			continue;
-		cut_fragment(&fragment, i == first.fragment ? first.offset : 0,
-			     i == past.fragment ? past.offset : 0);
-		fragment.is_followed = fragment.cut_short || i + 1 < buffer->whole.nr;
+		cut_fragment(&fragment, point.offset,
+			     point.fragment == past.fragment ? past.offset : 0);
+		/* The threads and mappings of the fragment's beginning may be long gone. */
+		if (point.offset && uses_time(search))
+			fragment.begin = max_u64(fragment.begin,
+						 min_u64(probe(search, i).earliest, fragment.end));
+		fragment.is_followed = fragment.cut_short || point.fragment + 1 < buffer->whole.nr;
 		err = etmf_buffer__add_fragment(buffer, &fragment);
 	}
 	buffer->skips_start = search->window->tail && buffer->shortened;
@@ -298,13 +354,13 @@ static int narrow_buffer(struct search *search)
 	buffer->whole = buffer->fragments;
 	buffer->fragments = (struct etmf_fragments){};
 	err = list_points(search);
-	if (!err && !search->opts->timeless && !is_dated_by_fragment(search, buffer->whole.at))
+	if (!err) {
 		cut_by_timestamps(search);
-	if (!err)
 		cut_by_size(search);
-	err = err ?: search->error ?: keep_fragments(search);
+		err = keep_fragments(search);
+	}
 	free(search->points.at);
-	return err;
+	return err ?: search->error;
 }
 
 int etmf_capture__narrow(struct etmf_capture *capture, const struct etmf_decode_opts *opts,

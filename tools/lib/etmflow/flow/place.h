@@ -68,4 +68,13 @@ static inline u64 etmf_clock__convert(const struct etmf_clock *clock, u64 ticks)
 	       (low * clock->mult >> clock->shift);
 }
 
+/* In nanoseconds: far more than the trace's clock and the kernel's drift apart in a recording. */
+#define ETMF_MAX_CLOCK_SKEW 1000000000
+
+/* Whether @time lies too long after the moment at which its trace was @collected. */
+static inline bool etmf_time__is_impossible(u64 time, u64 collected)
+{
+	return time > collected && time - collected > ETMF_MAX_CLOCK_SKEW;
+}
+
 #endif /* ETMF_FLOW_PLACE_H */

@@ -5,8 +5,6 @@
 
 /* How many later sets of mappings are searched for an address. */
 #define MAX_LOOK_AHEAD 16
-/* In nanoseconds: far more than the trace's clock and the kernel's drift apart in a recording. */
-#define MAX_CLOCK_SKEW 1000000000
 
 void etmf_walker__update_view(struct etmf_walker *walker)
 {
@@ -131,8 +129,8 @@ bool etmf_walker__is_impossible_time(const struct etmf_walker *walker, u64 times
 {
 	u64 time = etmf_clock__convert(walker->env->clock, timestamp);
 
-	return timestamp && walker->env->uses_time && time > walker->last_moment &&
-	       time - walker->last_moment > MAX_CLOCK_SKEW;
+	return timestamp && walker->env->uses_time &&
+	       etmf_time__is_impossible(time, walker->last_moment);
 }
 
 bool etmf_walker__is_moved_by(const struct etmf_walker *walker, u64 timestamp)

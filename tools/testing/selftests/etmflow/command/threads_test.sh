@@ -56,14 +56,50 @@ damage()
 
 	record_pair raw 1 1200
 	for offset in 300000 1048570 2500001 4000000; do
-		printf '\x5a\xf6\x04\x81' | dd of="$tmp/perf.data" bs=1 seek=$offset conv=notrunc status=none
+		printf '\x5a\xf6\x04\x81' | dd of="$tmp/perf.data" bs=1 seek="$offset" conv=notrunc status=none
 	done
 	same_for_any_j
 	expect_stderr "not decoded"
+}
+
+# Every other byte of this trace becomes a mark of 32 bytes in the log.
+record_dense_marks()
+{
+	printf '\x11%.0s' {1..2000} > "$tmp/counts"
+	record "perf raw; unit etm4 cycles contextid; $demo_process; sync main+8 id=100
+		repeat $1; sync main+8 periodic; $turns; bytes file:$tmp/counts; end"
+}
+
+a_log_far_larger_than_its_trace()
+{
+	record_dense_marks 1100
+	decode script --itrace=y100000i -F ip,period -j 1
+	expect_status 0
+	mv "$out" "$tmp/with-1"
+	decode script --itrace=y100000i -F ip,period -j 4
+	expect_same "$out" "$tmp/with-1"
+}
+
+# What one thread can do under a limit on memory, any -j can.
+limits_on_memory()
+{
+	local limit
+
+	record_dense_marks 4000
+	decode script --itrace=y100000i -F ip,period -j 1
+	mv "$out" "$tmp/with-1"
+	for limit in 262144 65536; do
+		ulimit -d "$limit"
+		decode script --itrace=y100000i -F ip,period -j 64
+		expect_status 0
+		expect_same "$out" "$tmp/with-1"
+	done
 }
 
 tap_test small_fragments
 tap_test one_fragment_of_two_sources
 tap_test syncs_that_restate_little
 tap_test damage
+tap_test a_log_far_larger_than_its_trace
+sanitized || tap_test limits_on_memory
 tap_done
