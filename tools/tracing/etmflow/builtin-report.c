@@ -13,6 +13,7 @@ struct report_settings {
 	struct graph_format graph;
 	const char *callers;
 	const char *callees;
+	bool graph_given;
 	bool no_children;
 	bool inlines;
 	bool no_inlines;
@@ -286,11 +287,28 @@ static bool check_stacks(const struct etmf_itrace *itrace, struct report_setting
 	return false;
 }
 
+/* That is how perf is asked for stacks. Exact ones are quicker to make than those of samples. */
+static void follow_all_calls(struct etmf_itrace *itrace, struct report_settings *settings)
+{
+	say("--itrace letter 'g' gives exact stacks here, as -g does: every instruction counts, whatever the period");
+	itrace->callchain = itrace->instructions = false;
+	if (!settings->graph_given)
+		settings->graph.style = GRAPH_ABSOLUTE;
+}
+
+static bool wants_only_stacks(const struct etmf_itrace *itrace)
+{
+	return itrace->callchain && !itrace->branches && !itrace->cycles && !itrace->transactions &&
+	       !itrace->initial_skip && !itrace->last_branch;
+}
+
 static bool check_report(struct options *options, void *context)
 {
-	const struct etmf_itrace *itrace = &options->itrace;
+	struct etmf_itrace *itrace = &options->itrace;
 	struct report_settings *settings = context;
 
+	if (wants_only_stacks(itrace))
+		follow_all_calls(itrace, settings);
 	if (settings->no_children)
 		settings->format.children = false;
 	if (settings->no_inlines)
@@ -300,8 +318,11 @@ static bool check_report(struct options *options, void *context)
 		return false;
 	}
 	return itrace__check_without(
-		       itrace, "gGlL",
-		       "is not supported here: report -g shows exact stacks, and `etmflow script` those of samples") &&
+		       itrace, "GlL",
+		       "is not supported here: `etmflow script` shows the stacks of samples") &&
+	       itrace__check_without(
+		       itrace, "g",
+		       "goes only with i here: `etmflow script` shows the stacks of other samples") &&
 	       check_stacks(itrace, settings);
 }
 
@@ -333,9 +354,12 @@ static bool parse_percent_limit(void *settings, const char *text)
 	return false;
 }
 
-static bool parse_call_graph(void *settings, const char *words)
+static bool parse_call_graph(void *context, const char *words)
 {
-	return graph_format__parse(&((struct report_settings *)settings)->graph, words);
+	struct report_settings *settings = context;
+
+	settings->graph_given = true;
+	return graph_format__parse(&settings->graph, words);
 }
 
 static bool parse_callers(void *settings, const char *name)
@@ -404,7 +428,7 @@ int cmd_report(int argc, char **argv)
 		.usage.options = report_options,
 		.usage.itrace_help = "rank by samples, as perf does: b taken branches,\n"
 				     "c calls, r returns, i100i every 100th instruction,\n"
-				     "y cycles, x transactions",
+				     "y cycles, x transactions; g stands for -g",
 		.check = check_report,
 		.run = run_report,
 	};

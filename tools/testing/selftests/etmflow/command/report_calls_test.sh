@@ -47,6 +47,18 @@ END
 	expect_output <<< $'100.00%,13.33%,[.] main\n73.33%,13.33%,[.] foo\n60.00%,26.67%,[.] bar'
 }
 
+perfs_way_to_ask_for_stacks_gives_exact_ones()
+{
+	record_calls
+	decode report -g
+	mv "$out" "$tmp/exact"
+	decode report --itrace=i100ig
+	expect_same "$out" "$tmp/exact"
+	expect_stderr "every instruction counts"
+	decode report --itrace=g -g none --children -q --sort dso
+	expect_words <<< '100.00% 100.00% app'
+}
+
 a_recursion_is_counted_once()
 {
 	record_recursion
@@ -176,6 +188,8 @@ refused()
 }
 
 tap_test children_are_counted
+tap_test perfs_way_to_ask_for_stacks_gives_exact_ones
+tap_test refused "'g' goes only with i" report --itrace=bg
 tap_test a_recursion_is_counted_once
 tap_test callers_and_callees
 tap_test a_name_may_be_mangled
