@@ -82,11 +82,26 @@ static int add_fragment(struct etmf_queue *queue, const struct etmf_span *span,
 	return err ?: etmf_buffer__add_fragment(queue->buffer, fragment);
 }
 
+static int join_payloads(struct etmf_queue *queue, const struct etmf_aux_payload *payload, u64 past,
+			 struct etmf_fragment *fragment)
+{
+	int err = 0;
+
+	for (; !err && queue->done < past; payload++) {
+		size_t size = min_u64(past, payload_past(payload)) - queue->done;
+
+		err = etmf_spool__write(queue->spool,
+					payload->data + (queue->done - payload->offset), size);
+		etmf_capture__touch(queue->capture, size);
+		queue->done += size;
+	}
+	return err ?: etmf_spool__take(queue->spool, &fragment->data, &fragment->size);
+}
+
 /* Takes the bytes from queue->done to @past, or to the first hole. Several payloads are copied. */
 static int take_bytes(struct etmf_queue *queue, u64 past, struct etmf_fragment *fragment)
 {
 	const struct etmf_aux_payload *first = current_payload(queue), *last = first;
-	u8 *copy;
 
 	if (!first || first->offset > queue->done || payload_past(first) <= queue->done)
 		return 0;
@@ -98,18 +113,8 @@ static int take_bytes(struct etmf_queue *queue, u64 past, struct etmf_fragment *
 	fragment->file_offset = first->file_offset + (queue->done - first->offset);
 	fragment->size = past - queue->done;
 
-	if (last != first) {
-		fragment->data = copy = etmf_pool__alloc(queue->router->pool, fragment->size);
-		if (!copy)
-			return -ENOMEM;
-		queue->capture->data_is_mapped = false;
-		for (; first <= last; first++) {
-			size_t size = min_u64(past, payload_past(first)) - queue->done;
-
-			copy = mempcpy(copy, first->data + (queue->done - first->offset), size);
-			queue->done += size;
-		}
-	}
+	if (last != first)
+		return join_payloads(queue, first, past, fragment);
 	queue->done = past;
 	return 0;
 }

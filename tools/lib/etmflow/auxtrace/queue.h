@@ -7,6 +7,7 @@
 #define ETMF_AUXTRACE_QUEUE_H
 
 #include "auxtrace/router.h"
+#include "auxtrace/spool.h"
 
 /* What one PERF_RECORD_AUX says. */
 struct etmf_span {
@@ -22,6 +23,7 @@ struct etmf_span {
 struct etmf_queue {
 	struct etmf_capture *capture;
 	struct etmf_router *router;
+	struct etmf_spool *spool; /* for spans that lie in several payloads */
 	s32 cpu; /* -1 if it belongs to a thread */
 	s32 tid; /* of that thread, or of the traced command; -1 if there is none */
 	ETMF_ARRAY(struct etmf_span) spans; /* not yet cut out */

@@ -23,6 +23,8 @@ static struct etmf_queue *find_or_add(struct etmf_queues *queues, s32 owner)
 		return NULL;
 	queue->capture = queues->capture;
 	queue->router = queues->router;
+	queue->spool = &queues->spool;
+	queues->spool.logger = &queues->capture->logger;
 	queue->cpu = queues->per_thread ? -1 : owner;
 	queue->tid = queues->per_thread ? owner : -1;
 	queue->started_tid = -1;
@@ -165,6 +167,7 @@ void etmf_queues__release(struct etmf_queues *queues)
 {
 	etmf_array__for_each(queue, &queues->all)
 		etmf_queue__release(*queue);
+	etmf_spool__release(&queues->spool);
 	free(queues->notes.at);
 	free((void *)queues->all.at);
 	etmf_hash__clear(&queues->by_owner);

@@ -23,6 +23,7 @@ struct etmf_queues {
 	struct etmf_router *router;
 	struct etmf_machine *machine;
 
+	struct etmf_spool spool;
 	ETMF_ARRAY(struct etmf_aux_note) notes; /* pending */
 	ETMF_ARRAY(struct etmf_queue *) all;
 	struct etmf_hash by_owner;

@@ -4,7 +4,7 @@
 #define ETMF_INPUT_INPUT_H
 
 #include "auxtrace/capture.h"
-#include "input/spool.h"
+#include "auxtrace/spool.h"
 
 /* A file that the user named: --image FILE[@ADDR]. */
 struct etmf_user_image {

@@ -6,9 +6,9 @@
 #ifndef ETMF_INPUT_PERF_FILE_H
 #define ETMF_INPUT_PERF_FILE_H
 
+#include "auxtrace/spool.h"
 #include "input/perf_attrs.h"
 #include "input/perf_inflater.h"
-#include "input/spool.h"
 
 enum etmf_feature {
 	ETMF_FEATURE_TRACING_DATA = 1,

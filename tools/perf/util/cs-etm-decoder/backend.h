@@ -16,7 +16,7 @@
 #include "util/sample.h"
 
 #include "auxtrace/recording.h"
-#include "input/spool.h"
+#include "auxtrace/spool.h"
 #include "synth/counter.h"
 #include "synth/sampler.h"
 

@@ -28,6 +28,16 @@ a_pipe()
 	expect_all_in_little_memory - < <(cat "$tmp/perf.data")
 }
 
+one_aux_record_in_many_payloads()
+{
+	local size
+
+	size=$(mktrace -o /dev/stdout -e "unit ete; elf $root/bin/demo; $stretch" | wc -c)
+	record "perf per-thread raw; $setting; repeat $stretches; $stretch; aux no-record; end
+		aux-record offset=0 size=$((size * stretches)) flags=0x100"
+	expect_all_in_little_memory "$tmp/perf.data"
+}
+
 # record_packed STRETCHES PAYLOADS: as simpleperf does, with each payload a zstd frame.
 record_packed()
 {
@@ -73,6 +83,7 @@ no_room_is_told()
 }
 
 tap_test a_pipe
+tap_test one_aux_record_in_many_payloads
 tap_test compressed_trace 1
 tap_test compressed_trace "$stretches"
 tap_test no_folder_is_told

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "auxtrace/spool.h"
 #include "core/util.h"
-#include "input/spool.h"
 
 /* A process has only some 65,000 mappings, so small pieces share one that reaches past the end. */
 #define MIN_WINDOW_SIZE (16 << 20)

@@ -4,8 +4,8 @@
  * a pipe. It is an unlinked file in $TMPDIR that is read through mappings, so that
  * memory does not grow with it. Functions that return int give a message on failure.
  */
-#ifndef ETMF_INPUT_SPOOL_H
-#define ETMF_INPUT_SPOOL_H
+#ifndef ETMF_AUXTRACE_SPOOL_H
+#define ETMF_AUXTRACE_SPOOL_H
 
 #include <stdio.h>
 
@@ -32,4 +32,4 @@ int etmf_spool__write(struct etmf_spool *spool, const void *data, size_t size);
 int etmf_spool__take(struct etmf_spool *spool, const u8 **data, size_t *size);
 void etmf_spool__release(struct etmf_spool *spool);
 
-#endif /* ETMF_INPUT_SPOOL_H */
+#endif /* ETMF_AUXTRACE_SPOOL_H */
