@@ -273,6 +273,7 @@ static int start(struct etmf_session *session)
 		.engine = session->config.opts.engine,
 		.no_checks = session->config.opts.no_checks,
 		.cycles = true,
+		.threads = session->config.opts.threads,
 	};
 
 	session->started = true;

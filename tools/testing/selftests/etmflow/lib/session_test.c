@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The public interface, with nothing but its header. */
+#include <glob.h>
+
 #include "kselftest_harness.h"
 
 #include "loop_dump.h"
@@ -59,6 +61,39 @@ TEST_F(session, ranges_come_from_a_perf_data)
 	EXPECT_EQ(nr, 10 * LOOP_PASS_RANGES);
 	EXPECT_EQ(etmf_session__next(session, &event), 0);
 	etmf_session__close(session);
+}
+
+static size_t count_threads(void)
+{
+	glob_t tasks = {};
+	size_t count = glob("/proc/self/task/*", 0, NULL, &tasks) ? 0 : tasks.gl_pathc;
+
+	globfree(&tasks);
+	return count;
+}
+
+TEST_F(session, threads_start_only_when_asked_for)
+{
+	struct gen_bytes *trace = &self->dump.trace;
+	size_t before = count_threads();
+
+	while (trace->size < 8 << 20) {
+		size_t size = trace->size;
+		uint8_t *copy = gen_bytes__extend(trace, size);
+
+		memcpy(copy, trace->data, size);
+	}
+	for (uint32_t threads = 0; threads <= 2; threads += 2) {
+		struct etmf_session *session;
+		struct etmf_event event;
+
+		self->dump.opts.threads = threads;
+		session = open_whole(&self->dump);
+		ASSERT_EQ(etmf_session__add_image(session, self->dump.image_path, LOOP_ADDRESS), 0);
+		EXPECT_EQ(etmf_session__next(session, &event), 1);
+		EXPECT_EQ(count_threads() > before, threads > 1);
+		etmf_session__close(session);
+	}
 }
 
 TEST_F(session, set_up_works_in_any_order)
