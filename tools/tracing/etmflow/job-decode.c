@@ -134,18 +134,31 @@ static int measure_end(struct job *job, const struct etmf_decode_opts *opts,
 	}
 }
 
+static int measure(struct job *job, const struct etmf_decode_opts *opts, struct extent *extent)
+{
+	struct etmf_window whole = { .times = all_time }, head = whole, tail = whole;
+	int err = measure_end(job, opts, &head, &head.head, extent);
+	struct extent end;
+
+	if (err || !etmf_capture__is_shortened(job->capture))
+		return err;
+	err = measure_end(job, opts, &tail, &tail.tail, &end);
+	if (err || end.last_time >= extent->last_time) {
+		extent->last_time = end.last_time;
+		return err;
+	}
+	/* Time has started again, so the latest may be anywhere. */
+	*extent = (struct extent){ .first_time = ETMF_NEVER };
+	return decode_window(job, opts, &whole, measure_slice, extent);
+}
+
 /* A share of the trace needs its whole extent: in time if it has any, or else in instructions. */
 static int place_shares(struct job *job, const struct etmf_decode_opts *opts)
 {
-	struct etmf_window head = { .times = all_time }, tail = head;
 	struct filters *filters = &job->options.filters;
-	struct extent extent, end;
-	int err = measure_end(job, opts, &head, &head.head, &extent);
+	struct extent extent;
+	int err = measure(job, opts, &extent);
 
-	if (!err && etmf_capture__is_shortened(job->capture)) {
-		err = measure_end(job, opts, &tail, &tail.tail, &end);
-		extent.last_time = end.last_time;
-	}
 	filters->selection.times_are_positions =
 		!extent.timed || extent.first_time == extent.last_time;
 	if (filters->selection.times_are_positions)

@@ -247,7 +247,12 @@ static s32 traced_thread(const struct etmf_machine *machine, const struct etmf_w
 		return (s32)context->vmid;
 	if (!unit->traces_context_id || unit->context_id_bytes != 4 || !context->has_context_id)
 		return -1;
-	if (context->aarch64 || (machine->is_64_bit && is_recorded(machine, tid)))
+	if (context->aarch64)
+		return tid;
+	/* The idle task has an ASID too. Whether it has been met yet depends on the workers. */
+	if (!shifted && (context->el || machine->is_64_bit))
+		return context->el ? 0 : tid;
+	if (machine->is_64_bit && is_recorded(machine, tid))
 		return tid;
 	if (is_recorded(machine, shifted) || !(machine->is_64_bit || is_recorded(machine, tid)))
 		return shifted;

@@ -35,7 +35,7 @@ int etmf_transcript__add_lane(struct etmf_transcript *transcript, u8 slot);
 int etmf_transcript__add_step(struct etmf_transcript *transcript, struct etmf_reader *reader,
 			      struct etmf_histogram *histogram);
 /* For a histogram whose context is the transcript. */
-int etmf_transcript__add_sums(void *transcript, const struct etmf_slice *sums);
+int etmf_transcript__add_sums(void *context, const struct etmf_slice *sums);
 
 /* Does to the logs of @reader's lanes what the next step did. Their walkers stay behind. */
 int etmf_transcript__replay_step(struct etmf_transcript *transcript, struct etmf_reader *reader,

@@ -146,6 +146,7 @@ time_that_starts_again()
 	record "perf raw; unit etm4 timestamps contextid; $demo_process
 		sync main+8 id=100; timestamp 5000000000; $(periods 150)
 		timestamp 4000000000; $(periods 450); aux time=6000000000"
+	selects "awk '\$3 < \"5.000750000:\"'" --time 0%-50%
 	selects "awk '\$3 >= \"5.001000000:\" && \$3 <= \"5.001100000:\"'" --time 5.001,5.0011
 }
 

@@ -62,6 +62,16 @@ damage()
 	expect_stderr "not decoded"
 }
 
+# On a 32-bit kernel its context ID is an ASID alone, here the number of some thread.
+the_idle_task_is_the_same_whenever_it_is_met()
+{
+	printf '\xfe\xff\xff\xea' > "$tmp/idle" # b .
+	record "perf kernel; unit etm4 contextid TRCIDR2=0x484; comm five pid=5
+		sync 0xc0001000 a32 el=1 id=5; atoms E; context id=6; atoms E; context id=5; atoms E"
+	decode report -q -n --sort comm --image "$tmp/idle@0xc0001000"
+	expect_words <<< "100.00% 3 swapper"
+}
+
 # Every other byte of this trace becomes a mark of 32 bytes in the log.
 record_dense_marks()
 {
@@ -100,6 +110,7 @@ tap_test small_fragments
 tap_test one_fragment_of_two_sources
 tap_test syncs_that_restate_little
 tap_test damage
+tap_test the_idle_task_is_the_same_whenever_it_is_met
 tap_test a_log_far_larger_than_its_trace
 sanitized || tap_test limits_on_memory
 tap_done
