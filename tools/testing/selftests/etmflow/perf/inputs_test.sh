@@ -7,17 +7,17 @@ source "$(dirname "$0")/../tap.sh"
 # shellcheck source=tools/testing/selftests/etmflow/perf/recordings.sh
 source "$(dirname "$0")/recordings.sh"
 
-# long_trace_needs_no_memory pipe|zstd: 80 MB of it, nearly all Ignore packets.
+# long_trace_needs_no_memory pipe|zstd: 80 MB in many rounds, nearly all Ignore packets.
 long_trace_needs_no_memory()
 {
-	head -c 2000000 /dev/zero | tr '\0' '\160' > "$tmp/filler"
+	head -c 250000 /dev/zero | tr '\0' '\160' > "$tmp/filler"
 	record "perf per-thread raw $1; unit ete; $demo" \
-		"repeat 40; sync main; $calls; bytes file:$tmp/filler; aux; round; end"
+		"repeat 320; sync main; $calls; bytes file:$tmp/filler; aux; round; end"
 	ulimit -d 65536
 	[[ $1 != pipe ]] || input=(-i - --symfs "$root")
 	ours script --itrace=c -F ip,sym < <(cat "$data")
 	expect_status 0
-	expect_equal "$(grep -c outer "$out")" 40
+	expect_equal "$(grep -c outer "$out")" 320
 }
 
 no_room_for_a_pipe_is_told()
