@@ -16,7 +16,7 @@ same_count()
 		die "etmflow counts $ours instructions in $name, and OpenCSD $theirs"
 }
 
-define_row count "${shared_inputs[*]} system cc1 time-sparse time-dense $real" \
+define_row count "${shared_inputs[*]} system cc1 time-sparse time-dense 100m $real" \
 	"$(literal etmflow stats -j1) against a bare OpenCSD loop."
 row_count()
 {

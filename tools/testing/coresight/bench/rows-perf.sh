@@ -16,14 +16,14 @@ against_perf()
 	judge_faster "$name" "$ours" "$micros" "$1"
 }
 
-define_row report "interp-etm4 sql-ete-4cpu system $real" \
+define_row report "$programs system $real" \
 	"$(literal etmflow report --itrace=b -j1) against perf."
 row_report()
 {
 	against_perf 80 report --itrace=b --stdio
 }
 
-define_row script "interp-etm4 sql-ete-4cpu system $real" \
+define_row script "$programs system $real" \
 	"$(literal etmflow script --itrace=b -F ip,addr -j1) against perf."
 row_script()
 {
@@ -43,14 +43,14 @@ against_unpatched_perf()
 	judge_memory "$name, memory" "$our_kib" "$kib" 64
 }
 
-define_row perf-report "sql-etm4 system $real" \
+define_row perf-report "$programs system $real" \
 	"our $(literal perf report) against the unpatched one."
 row_perf_report()
 {
 	against_unpatched_perf 40 report --stdio
 }
 
-define_row perf-inject "sql-etm4 system $real" \
+define_row perf-inject "$programs system $real" \
 	"our $(literal perf inject --itrace=i100000il) against the unpatched one."
 row_perf_inject()
 {
@@ -68,14 +68,14 @@ row_perf_inject()
 	[[ $("$unpatched_perf" script -i "$work/injected" -F ip) ]] || die "perf injected nothing"
 }
 
-define_row perf-brstack "sql-etm4 system $real" \
+define_row perf-brstack "$programs system $real" \
 	"our $(literal perf script --itrace=i100000il -F ip,brstack) against the unpatched one."
 row_perf_brstack()
 {
 	against_unpatched_perf 20 script --itrace=i100000il -F ip,brstack
 }
 
-define_row perf-script "system $real" \
+define_row perf-script "$programs system $real" \
 	"our $(literal perf script --itrace=b) against the unpatched one."
 row_perf_script()
 {
