@@ -56,9 +56,14 @@ static inline u32 etmf_word(u32 run, u32 bytes)
 }
 
 /* The header of an atom packet stands for its one byte, so that a cell holds a whole word. */
+static inline bool etmf_word__is_atoms(u32 word)
+{
+	return word >> ETMF_RUN_ID_BITS >= ETMF_FIRST_ATOM_HEADER;
+}
+
 static inline u32 etmf_word__bytes(u32 word)
 {
-	return word >> ETMF_RUN_ID_BITS < ETMF_FIRST_ATOM_HEADER ? word >> ETMF_RUN_ID_BITS : 1;
+	return etmf_word__is_atoms(word) ? 1 : word >> ETMF_RUN_ID_BITS;
 }
 
 static inline bool etmf_state__is_row(u32 state)

@@ -31,7 +31,7 @@ static const struct etmf_image *image_of(const struct etmf_trust *trust, const s
 	return etmf_graph__region_of(trust->graph, run->block)->mapping.image;
 }
 
-static bool agrees(const struct etmf_trust *trust, u64 position)
+static bool run_agrees(const struct etmf_trust *trust, u64 position)
 {
 	const struct etmf_run *run = run_at(trust, position);
 	const struct etmf_block *block = etmf_graph__at(trust->graph, run->block);
@@ -47,6 +47,13 @@ static bool agrees(const struct etmf_trust *trust, u64 position)
 		return false;
 	/* Returns are so common that wrong code often meets one in time, but lands anywhere. */
 	return !(block->flags & ETMF_BLOCK_ODD_RETURN);
+}
+
+/* Most words are those of atom packets, which need no look at the graph. */
+static bool agrees(const struct etmf_trust *trust, u64 position)
+{
+	return !etmf_word__is_atoms(*etmf_log__word(trust->log, position)) &&
+	       run_agrees(trust, position);
 }
 
 static struct etmf_doubt *doubt_about(const struct etmf_trust *trust,
