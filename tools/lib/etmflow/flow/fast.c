@@ -217,24 +217,41 @@ static always_inline bool predict_return(struct loop *loop)
 	return true;
 }
 
-/* Returns the atoms that it could not follow, as a header, or 0. */
-static always_inline u8 follow_atoms_and_returns(struct loop *loop, u8 header)
+/* Where the loop stopped. */
+struct stop {
+	const u8 *at;
+	u8 leftover; /* of the packet before, as a header; or 0 */
+};
+
+/* Follows atom packets until another kind comes, or atoms that it cannot follow. */
+static always_inline struct stop follow_atoms_and_returns(struct loop *loop, const u8 *at,
+							  const u8 *end)
 {
-	for (u32 kept = UINT32_MAX;; kept = etmf_word__run(UINT32_MAX)) {
+	u32 kept = UINT32_MAX; /* of a word: a packet's byte counts only once */
+	size_t header = *at;
+
+	for (;;) {
 		struct etmf_cell *cell;
 		u32 link;
 
 		if (etmf_state__is_awaiting(loop->state) && !predict_return(loop))
-			return header;
+			break;
 		cell = find_cell(loop, header);
 		if (unlikely(!cell))
-			return header;
-		/* The packet's byte counts only once. */
+			break;
 		link = follow(loop, &cell->next, cell->word & kept, true);
-		if (!etmf_link__has_leftover(link))
-			return 0;
-		header = etmf_link__leftover(link);
+		if (etmf_link__has_leftover(link)) {
+			header = etmf_link__leftover(link);
+			kept = etmf_word__run(UINT32_MAX);
+			continue;
+		}
+		header = *++at;
+		kept = UINT32_MAX;
+		if (unlikely(at >= end) || header < ETMF_FIRST_ATOM_HEADER)
+			return (struct stop){ at, 0 };
 	}
+	/* A packet of which nothing was followed is left for the walker whole. */
+	return kept == UINT32_MAX ? (struct stop){ at, 0 } : (struct stop){ at + 1, header };
 }
 
 static void leave(struct setting *setting, u32 state, const u32 *out)
@@ -249,12 +266,6 @@ static void leave(struct setting *setting, u32 state, const u32 *out)
 		etmf_link__point(setting->link, etmf_memo__state(walker->graph, walker->block));
 	etmf_passing_time__settle(&setting->time);
 }
-
-/* Where the loop stopped. */
-struct stop {
-	const u8 *at;
-	u8 leftover; /* of the packet before, as a header; or 0 */
-};
 
 static always_inline struct stop run(struct etmf_decoder *decoder, struct etmf_parser *parser,
 				     u32 state, const u8 *at, const u8 *end,
@@ -282,17 +293,19 @@ static always_inline struct stop run(struct etmf_decoder *decoder, struct etmf_p
 		size_t header = *at, low_bits = header - FIRST_ADDRESS_HEADER;
 		u64 address;
 
+		if (header >= ETMF_FIRST_ATOM_HEADER && !return_stack) {
+			if (unlikely(!follow_atoms(&loop, header)))
+				break;
+			at++;
+			continue;
+		}
 		if (header >= ETMF_FIRST_ATOM_HEADER) {
-			if (!return_stack && unlikely(!follow_atoms(&loop, header)))
+			struct stop stop = follow_atoms_and_returns(&loop, at, end);
+
+			at = stop.at;
+			leftover = stop.leftover;
+			if (unlikely(leftover || *at >= ETMF_FIRST_ATOM_HEADER))
 				break;
-			if (return_stack)
-				leftover = follow_atoms_and_returns(&loop, header);
-			/* A packet of which nothing was followed is left for the walker whole. */
-			at += leftover != header;
-			if (unlikely(leftover)) {
-				leftover = leftover == header ? 0 : leftover;
-				break;
-			}
 			continue;
 		}
 		if (unlikely(low_bits >= ARRAY_SIZE(forms[0]))) {
