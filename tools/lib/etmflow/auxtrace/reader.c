@@ -107,9 +107,14 @@ static void drop_pages(struct etmf_reader *reader)
 
 static void move_to(struct etmf_reader *reader, size_t position)
 {
+	const struct etmf_capture *capture = reader->capture;
+	bool in_mapping = (uintptr_t)reader->fragment.data - (uintptr_t)capture->mapping <
+			  capture->mapping_size;
+	/* Each drop interrupts every thread, so the ends of fragments go with their whole mapping. */
+	size_t step = reader->active || in_mapping ? DROP_STEP : ETMF_CHUNK_SIZE;
+
 	reader->position = position;
-	if (reader->capture->data_is_mapped &&
-	    position - reader->dropped_up_to >= (reader->active ? DROP_STEP : ETMF_CHUNK_SIZE))
+	if (capture->data_is_mapped && position - reader->dropped_up_to >= step)
 		drop_pages(reader);
 }
 

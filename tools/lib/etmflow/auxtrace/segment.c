@@ -219,6 +219,8 @@ static void prepare(struct run *run)
 	struct etmf_segment *segment = run->segment;
 
 	segment->capture.data_is_mapped = capture->data_is_mapped;
+	segment->capture.mapping = capture->mapping;
+	segment->capture.mapping_size = capture->mapping_size;
 	segment->capture.clock = capture->clock;
 	segment->env = *workshop->env;
 	segment->env.graph = &workshop->graph;
