@@ -27,7 +27,7 @@ for name in cpu options range; do
 done
 # perf itself calls the kernel's helpers in [vectors], of which there is no file.
 tap_test across_exec is_tail system --per-cpu --tid-shift 8
-tap_test is_tail wrapped
+tap_test is_whole_snapshot wrapped 32
 tap_test is_tail kernel
 tap_test unpatched_perf_agrees thread
 tap_done

@@ -34,7 +34,7 @@ done
 for name in cpu system options range kernel; do
 	tap_test is_exact "$name" --per-cpu --tid-shift 0
 done
-tap_test is_tail wrapped
+tap_test is_whole_snapshot wrapped 32
 tap_test unpatched_perf_agrees thread
 tap_test unpatched_perf_agrees cpu --per-cpu
 tap_test metadata_names_ete

@@ -78,6 +78,14 @@ is_tail()
 	((equal < all)) || fail "nothing was lost"
 }
 
+# is_whole_snapshot NAME KIB: all of the wrapped AUX buffer was saved, wherever its head was.
+is_whole_snapshot()
+{
+	is_tail "$1"
+	decode perf script "$1" -D > "$out"
+	expect_stdout "PERF_RECORD_AUXTRACE size: $(printf %#x $(($2 * 1024))) "
+}
+
 # across_exec CHECK NAME [OPTION...]: for a recording that holds both sides of an exec. Code
 # may take the addresses of what ran before, which only timestamps in the kernel's time can place.
 # Without them the check must pass too, or perf must have said that it cannot tell.

@@ -48,7 +48,8 @@ done
 record overrun -N -e cs_etm/@tmc_etf0/u --per-thread busy 3000
 END
 tap_test is_exact scatter-gather --per-cpu --tid-shift 0
-for name in {tmc_etr0,tmc_etf0,etb0}-wrapped overrun; do
-	tap_test is_tail "$name"
+for name in {tmc_etr0,tmc_etf0,etb0}-wrapped; do
+	tap_test is_whole_snapshot "$name" 32
 done
+tap_test is_tail overrun
 tap_done

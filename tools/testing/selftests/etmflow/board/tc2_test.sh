@@ -41,7 +41,7 @@ for unit in etm ptm; do
 	for name in thread options snapshot; do
 		tap_test is_exact "$unit-$name"
 	done
-	tap_test is_tail "$unit-wrapped"
+	tap_test is_whole_snapshot "$unit-wrapped" 64
 	tap_test is_tail "$unit-kernel"
 	tap_test unpatched_perf_agrees "$unit-thread"
 	tap_test report_has_libraries_and_symbols "$unit-uname"
