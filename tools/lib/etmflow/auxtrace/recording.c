@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "auxtrace/abi.h"
+#include "auxtrace/probe.h"
 #include "auxtrace/queues.h"
 #include "core/util.h"
 
@@ -20,6 +21,7 @@ struct etmf_recording {
 	struct etmf_queues queues;
 	struct etmf_machine machine;
 	struct etmf_clock clock;
+	bool lacks_conversion; /* of ticks that are not nanoseconds */
 	struct etmf_stamp latest;
 	u64 last_moment;
 	u64 malformed_records; /* these two since the last commit */
@@ -423,6 +425,31 @@ static void give_warnings(struct etmf_recording *recording, bool final)
 	recording->malformed_records = recording->lost_records = 0;
 }
 
+/*
+ * A kernel with no PMU driver writes no TIME_CONV. The timestamps are then taken
+ * for nanoseconds, unless they lie well before the trace began.
+ */
+static int check_clock(struct etmf_recording *recording)
+{
+	const struct etmf_capture *capture = recording->capture;
+	const u64 millisecond = 1000000;
+
+	if (recording->clock.mult || !recording->metadata.kernel_time || !capture->moments_are_time)
+		return 0;
+	etmf_array__for_each(buffer, &capture->buffers) {
+		const struct etmf_fragment *first = (*buffer)->fragments.at;
+		struct etmf_sighting sighting;
+
+		if (!first || first->begin <= millisecond)
+			continue;
+		if (etmf_fragment__probe(first, 0, &recording->clock, &sighting))
+			return -ENOMEM;
+		recording->lacks_conversion |=
+			sighting.has_time && sighting.latest < first->begin - millisecond;
+	}
+	return 0;
+}
+
 int etmf_recording__commit(struct etmf_recording *recording, bool final)
 {
 	struct etmf_capture *capture = recording->capture;
@@ -431,15 +458,17 @@ int etmf_recording__commit(struct etmf_recording *recording, bool final)
 	if (!recording->facts.has_metadata)
 		return etmf_fail(&capture->logger, -EINVAL,
 				 "there is no AUXTRACE_INFO record to describe the trace units");
+	err = etmf_router__commit(&recording->router)		     ?:
+		      etmf_queues__commit(&recording->queues, final) ?:
+								       check_clock(recording);
 	capture->clock = recording->clock;
 	capture->clock.is_kernel_time =
-		recording->metadata.kernel_time || recording->opts.trust_timestamps;
+		(recording->metadata.kernel_time && !recording->lacks_conversion) ||
+		recording->opts.trust_timestamps;
 	recording->machine.has_trace_time = capture->clock.is_kernel_time &&
 					    recording->facts.traces_time &&
 					    capture->moments_are_time;
-	err = etmf_router__commit(&recording->router)		     ?:
-		      etmf_queues__commit(&recording->queues, final) ?:
-		      etmf_machine__commit(&recording->machine);
+	err = err ?: etmf_machine__commit(&recording->machine);
 	recording->facts.per_thread = recording->machine.per_thread = recording->queues.per_thread;
 	if (!err)
 		give_warnings(recording, final);

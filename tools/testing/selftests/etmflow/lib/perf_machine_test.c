@@ -258,6 +258,16 @@ TEST_F(machine, timestamps_are_converted_only_if_they_are_the_kernels)
 	EXPECT_STRNE("1300", stage__play(&self->stage, CLOCKED("0"), "S"));
 }
 
+#define UNCONVERTED(timestamp)                                                                             \
+	"perf target=100; unit etm4 timestamps; map /a 0x1000; itrace-start time=1600000000; sync 0x1000;" \
+	"timestamp " timestamp "; jump 0x1000; timestamp " timestamp "; aux time=1700000000"
+
+TEST_F(machine, ticks_with_no_conversion_are_not_taken_for_nanoseconds)
+{
+	EXPECT_FLOW(UNCONVERTED("1650000000"), "S", "1650000000");
+	EXPECT_FLOW(UNCONVERTED("103125000"), "S", "1700000000");
+}
+
 TEST_F(machine, lost_and_malformed_records_are_told)
 {
 	EXPECT_FLOW("perf per-thread; record 2 u64:0 u64:12; insert u32:10 u16:2 u16:8;"
