@@ -78,12 +78,16 @@ is_tail()
 	((equal < all)) || fail "nothing was lost"
 }
 
-# is_whole_snapshot NAME KIB: all of the wrapped AUX buffer was saved, wherever its head was.
+# is_whole_snapshot NAME KIB: all that the AUX buffer held was saved, wherever its head was.
+# A small sink fills it only if the thread was switched out often enough.
 is_whole_snapshot()
 {
+	local head size=$(($2 * 1024))
+
 	is_tail "$1"
 	decode perf script "$1" -D > "$out"
-	expect_stdout "PERF_RECORD_AUXTRACE size: $(printf %#x $(($2 * 1024))) "
+	head=$(grep -ao 'PERF_RECORD_AUX offset: [0-9a-fx]*' "$out" | tail -n 1 | cut -d ' ' -f 3)
+	expect_stdout "PERF_RECORD_AUXTRACE size: $(printf %#x $((head < size ? head : size))) "
 }
 
 # across_exec CHECK NAME [OPTION...]: for a recording that holds both sides of an exec. Code
