@@ -34,6 +34,15 @@ static int read_fields(struct etmf_tracepoint *tracepoint, const struct etmf_tra
 	return 0;
 }
 
+/* libtraceevent crashes on some bytes that no kernel writes in a format. */
+static bool is_plain_text(const u8 *text, const u8 *end)
+{
+	for (; text < end; text++)
+		if ((*text < ' ' && *text != '\t' && *text != '\n') || *text > '~')
+			return false;
+	return true;
+}
+
 static int parse_format(struct etmf_tracepoint *tracepoint, const struct etmf_tracepoint_spec *spec,
 			const u8 *text, size_t size)
 {
@@ -48,7 +57,7 @@ static int parse_format(struct etmf_tracepoint *tracepoint, const struct etmf_tr
 		return 0;
 	/* The print format is a C expression, and most of the work of parsing. We print nothing. */
 	end = memmem(text, min_u64(size, MAX_FORMAT_SIZE), print, strlen(print));
-	if (!end)
+	if (!end || !is_plain_text(text, end))
 		return -EINVAL;
 	if (asprintf(&fields, "%.*s%s \"\"\n", (int)(end - text), text, print) < 0)
 		return -ENOMEM;
