@@ -113,6 +113,16 @@ static inline unsigned int etmf_run__steps(const struct etmf_tables *tables, u32
 	return run->nr_steps;
 }
 
+static inline u64 etmf_words__instructions(const struct etmf_tables *tables, const u32 *words,
+					   size_t nr_words)
+{
+	u64 sum = 0;
+
+	for (size_t i = 0; i < nr_words; i++)
+		sum += tables->runs.at[etmf_word__run(words[i])].instructions;
+	return sum;
+}
+
 /* The address of the last instruction; of the first that did not run, if none did. */
 static inline u64 etmf_block__last(const struct etmf_block *block)
 {

@@ -162,9 +162,5 @@ void etmf_excerpt__frame_mark(struct etmf_excerpt *excerpt, const struct etmf_sl
 
 u64 etmf_slice__count(const struct etmf_slice *slice, size_t nr_words)
 {
-	u64 sum = 0;
-
-	for (size_t i = 0; i < nr_words; i++)
-		sum += slice->tables->runs.at[etmf_word__run(slice->words[i])].instructions;
-	return sum;
+	return etmf_words__instructions(slice->tables, slice->words, nr_words);
 }

@@ -5,21 +5,13 @@
 /* Next to a gap, as perf assumes: faster than any core, so that estimates stay in order. */
 #define INSTRUCTIONS_PER_NS 10
 
-static u64 count_instructions(const struct etmf_tables *tables, const u32 *words, size_t nr_words)
-{
-	u64 sum = 0;
-
-	for (size_t i = 0; i < nr_words; i++)
-		sum += tables->runs.at[etmf_word__run(words[i])].instructions;
-	return sum;
-}
-
 static u64 instructions_before(const struct etmf_log *log, const struct etmf_tables *tables,
 			       u64 end)
 {
 	if (end == log->consumed)
 		return 0;
-	return count_instructions(tables, etmf_log__word(log, log->consumed), end - log->consumed);
+	return etmf_words__instructions(tables, etmf_log__word(log, log->consumed),
+					end - log->consumed);
 }
 
 /* A timestamp of 0 comes from a unit that has no clock. */
@@ -111,7 +103,7 @@ void etmf_timeline__date(struct etmf_timeline *timeline, struct etmf_slice *slic
 
 	slice->instructions =
 		ends_piece ? piece.instructions :
-			     count_instructions(slice->tables, slice->words, slice->nr_words);
+			     etmf_words__instructions(slice->tables, slice->words, slice->nr_words);
 	slice->start_time = timeline->now;
 	slice->end_time = etmf_slice__time(&piece, slice->instructions);
 	slice->time_kind = timeline->known ? ETMF_TIME_INTERPOLATED : ETMF_TIME_UNKNOWN;
