@@ -97,9 +97,8 @@ int etmf_scheduler__open_unread(struct etmf_scheduler *scheduler)
 {
 	struct etmf_capture *capture = scheduler->capture;
 
-	while (scheduler->fragments_read.nr < capture->buffers.nr)
-		if (etmf_array__push(&scheduler->fragments_read, 0))
-			return -ENOMEM;
+	if (etmf_array__extend(&scheduler->fragments_read, capture->buffers.nr))
+		return -ENOMEM;
 
 	while (scheduler->nr_fragments_read < capture->nr_fragments) {
 		const struct etmf_buffer *buffer = capture->buffers.at[scheduler->buffer];

@@ -9,9 +9,8 @@ int etmf_switches__add(struct etmf_switches *switches, s32 cpu, const struct etm
 {
 	if (cpu < 0 || cpu >= ETMF_MAX_CPUS)
 		return 0;
-	while (switches->cpus.nr <= (size_t)cpu)
-		if (etmf_array__push(&switches->cpus, (struct etmf_cpu_switches){}))
-			return -ENOMEM;
+	if (etmf_array__extend(&switches->cpus, (size_t)cpu + 1))
+		return -ENOMEM;
 	return etmf_array__push(&switches->cpus.at[cpu].all, *change);
 }
 

@@ -203,9 +203,8 @@ static int pass_in_time(struct etmf_selector *selector, const struct etmf_slice 
 	u32 *open;
 	int err = 0;
 
-	while (selector->open_range.nr <= slice->stream)
-		if (etmf_array__push(&selector->open_range, 0))
-			return -ENOMEM;
+	if (etmf_array__extend(&selector->open_range, (size_t)slice->stream + 1))
+		return -ENOMEM;
 	open = &selector->open_range.at[slice->stream];
 	/* A gap can hide the end of a range. */
 	if (*open && selection->times.at[*open - 1].last < span->start_time)

@@ -41,9 +41,8 @@ struct etmf_thread_stack *etmf_thread_stacks__enter(struct etmf_thread_stacks *s
 
 	if (!thread)
 		return NULL;
-	while (stacks->stream_gaps.nr <= slice->stream)
-		if (etmf_array__push(&stacks->stream_gaps, 0))
-			return NULL;
+	if (etmf_array__extend(&stacks->stream_gaps, (size_t)slice->stream + 1))
+		return NULL;
 
 	stayed = thread == previous && thread->stream == slice->stream;
 	if (slice->first_step || (!stayed && may_have_run_unseen(stacks, thread, slice)))

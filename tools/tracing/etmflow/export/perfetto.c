@@ -84,8 +84,7 @@ static const struct text *label_of(struct timeline *timeline, u32 number)
 	const struct function *function = functions__get(&timeline->functions, number);
 	struct text *label;
 
-	while (timeline->labels.nr <= number)
-		must_fit(etmf_array__push(&timeline->labels, (struct text){}));
+	must_fit(etmf_array__extend(&timeline->labels, (size_t)number + 1));
 	label = &timeline->labels.at[number];
 	if (!label->nr) {
 		text__add(label, ",\"name\":");
