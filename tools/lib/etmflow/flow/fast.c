@@ -185,7 +185,7 @@ static noinline struct etmf_target_slot *search_return(struct setting *setting, 
 	const struct etmf_return_stack *stack = &setting->walker->returns;
 	struct etmf_graph *graph = setting->walker->graph;
 	u32 caller = etmf_word__run(stack->words[entry]);
-	u64 address = caller ? graph->call_sites.at[caller].address : stack->addresses[entry];
+	u64 address = etmf_return_stack__address(stack, graph, entry);
 	struct etmf_target_slot *slot = search_target(setting, state, address);
 
 	if (slot && caller && !etmf_link__calls(slot->next))

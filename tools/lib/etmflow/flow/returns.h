@@ -17,14 +17,19 @@ struct etmf_return_stack {
 	u32 depth;
 };
 
+static inline u64 etmf_return_stack__address(const struct etmf_return_stack *stack,
+					     const struct etmf_graph *graph, size_t entry)
+{
+	u32 run = etmf_word__run(stack->words[entry]);
+
+	return run ? graph->call_sites.at[run].address : stack->addresses[entry];
+}
+
 /* @age is 0 for the top, and less than the depth. */
 static inline u64 etmf_return_stack__at(const struct etmf_return_stack *stack,
 					const struct etmf_graph *graph, u32 age)
 {
-	u32 entry = (stack->top - 1 - age) % ETMF_RETURN_RING;
-	u32 run = etmf_word__run(stack->words[entry]);
-
-	return run ? graph->call_sites.at[run].address : stack->addresses[entry];
+	return etmf_return_stack__address(stack, graph, (stack->top - 1 - age) % ETMF_RETURN_RING);
 }
 
 static inline void etmf_return_stack__pop(struct etmf_return_stack *stack)
@@ -47,7 +52,7 @@ static inline void etmf_return_stack__spell_out(struct etmf_return_stack *stack,
 	for (u32 age = 0; age < stack->depth; age++) {
 		u32 entry = (stack->top - 1 - age) % ETMF_RETURN_RING;
 
-		stack->addresses[entry] = etmf_return_stack__at(stack, graph, age);
+		stack->addresses[entry] = etmf_return_stack__address(stack, graph, entry);
 		stack->words[entry] = 0;
 	}
 }
