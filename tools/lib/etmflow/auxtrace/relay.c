@@ -228,7 +228,6 @@ static struct etmf_segment *take_first(struct etmf_relay *relay)
 	for (size_t i = 0; i < relay->ordered.nr; i++)
 		relay->ordered.at[i] = relay->ordered.at[i + 1];
 	relay->team->nr_waiting_relays -= !relay->ordered.nr;
-	relay->first_is_done = false;
 	return first;
 }
 
@@ -283,13 +282,11 @@ static void try_to_join(struct etmf_relay *relay)
 
 		if (lies_ahead(relay, segment->first_leg, segment->assignment.start))
 			return;
-		if (!relay->first_is_done && !team->opts->segment_size &&
-		    etmf_crew__withdraw(team->crew, segment)) {
+		if (!team->opts->segment_size && etmf_crew__withdraw(team->crew, segment)) {
 			discard(relay, take_first(relay));
 			continue;
 		}
 		etmf_crew__wait(team->crew, segment);
-		relay->first_is_done = true;
 		if (is_usable(segment) &&
 		    lies_ahead(relay, segment->first_leg, segment->join.reached))
 			return;

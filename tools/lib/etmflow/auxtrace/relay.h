@@ -44,7 +44,6 @@ struct etmf_relay {
 	size_t next_leg; /* where the next segment begins */
 	size_t next_offset;
 	ETMF_ARRAY(struct etmf_segment *) ordered;
-	bool first_is_done;
 	struct etmf_segment *replayed;
 	u64 latest_warning; /* when that one was joined */
 	struct etmf_segment *spent; /* its sums are still to be given */
