@@ -42,8 +42,7 @@ void etmf_capture__release(struct etmf_capture *capture)
 void etmf_capture__rewind(struct etmf_capture *capture)
 {
 	etmf_capture__stop(capture);
-	etmf_losses__release(&capture->account.losses);
-	capture->account = (struct etmf_account){};
+	etmf_account__clear(&capture->account);
 	capture->nr_joins = capture->nr_redone = 0;
 }
 
@@ -68,6 +67,12 @@ u64 etmf_capture__size(const struct etmf_capture *capture)
 		etmf_array__for_each(fragment, &(*buffer)->fragments)
 			size += fragment->size;
 	return size;
+}
+
+void etmf_account__clear(struct etmf_account *account)
+{
+	etmf_losses__release(&account->losses);
+	*account = (struct etmf_account){};
 }
 
 bool etmf_account__has_news(const struct etmf_account *account, const struct etmf_account *part)

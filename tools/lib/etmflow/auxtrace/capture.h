@@ -178,6 +178,7 @@ int etmf_capture__next(struct etmf_capture *capture, u64 until, struct etmf_slic
 void etmf_capture__touch(struct etmf_capture *capture, u64 bytes);
 /* The size of all fragments. */
 u64 etmf_capture__size(const struct etmf_capture *capture);
+void etmf_account__clear(struct etmf_account *account);
 /* Whether @part has the first loss of some kind, which must be counted in its turn. */
 bool etmf_account__has_news(const struct etmf_account *account, const struct etmf_account *part);
 /* @part has no news, and its fragments have been counted already. */

@@ -122,8 +122,7 @@ static int join(struct run *run)
 	int err = etmf_histogram__drain(&run->workshop->histogram);
 
 	etmf_transcript__release(&segment->transcript);
-	etmf_losses__release(&segment->capture.account.losses);
-	segment->capture.account = (struct etmf_account){};
+	etmf_account__clear(&segment->capture.account);
 	reader->deformatter.dropped[ETMF_ID_NOT_YET_KNOWN] = 0;
 	reader->deformatter.unaligned_bytes = 0;
 
