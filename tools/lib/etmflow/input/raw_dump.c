@@ -265,7 +265,10 @@ static int study(struct raw_dump *dump)
 	return etmf_raw_layout__detect(&dump->layout, bytes, &dump->facts) ?: study_sources(dump);
 }
 
-/* Trace of another protocol looks like damage, or like a lack of A-syncs. Returns 0 or -ENOMEM. */
+/*
+ * Trace of another protocol looks like damage or a lack of A-syncs, and may decode by chance to
+ * instructions that never ran. Returns 0, -ENOMEM, or -EPROTOTYPE with its message.
+ */
 static int check_protocol(const struct raw_dump *dump)
 {
 	struct etmf_input_config config = { .opts = dump->input->config->opts };
@@ -288,11 +291,12 @@ static int check_protocol(const struct raw_dump *dump)
 	guess = !err && free_choice->model ? &free_choice->model->guess : NULL;
 	if (guess && guess->unit.protocol != dump->input->config->opts.protocol &&
 	    guess->parsed > guess->sampled / 2 && guess->parsed > 2 * parsed)
-		etmf_warn(dump->logger, "%s looks like %s trace, not %s: leave out --protocol",
-			  dump->input->path, etmf_protocol__name(guess->unit.protocol),
-			  etmf_protocol__name(dump->input->config->opts.protocol));
+		err = etmf_fail(dump->logger, -EPROTOTYPE,
+				"%s looks like %s trace, not %s: leave out --protocol",
+				dump->input->path, etmf_protocol__name(guess->unit.protocol),
+				etmf_protocol__name(dump->input->config->opts.protocol));
 	free(free_choice);
-	return err == -ENOMEM ? err : 0;
+	return err == -ENOMEM || err == -EPROTOTYPE ? err : 0;
 }
 
 static int analyse(struct raw_dump *dump)
@@ -347,5 +351,7 @@ int etmf_raw_dump__read(struct etmf_input *input)
 	err = analyse(dump);
 	if (err == -ENOMSG)
 		return explain_no_sync(dump);
+	if (err == -EPROTOTYPE)
+		return err;
 	return err ? etmf_fail(logger, err, "%s: %s", input->path, strerror(-err)) : 0;
 }

@@ -117,6 +117,16 @@ older_protocols_are_told_apart()
 	reject_stderr "looks like"
 }
 
+a_wrong_protocol_is_refused_though_it_would_decode()
+{
+	# To PTM these are an I-sync at 0x400000, in the image, and atoms.
+	make_dump "output raw; sync main; repeat 200; $pass; end; async; bytes 08 00 00 40 00 21 84 84"
+	run etmflow ranges -i "$tmp/dump" --image "$loop" --protocol ptm
+	expect_status 1
+	expect_stderr "looks like ETMv4 trace, not PTM"
+	expect_equal "$(cat "$out")" ""
+}
+
 packets_are_listed_at_their_file_offsets()
 {
 	make_dump "output frames; unit etm4; bytes f7 f7; async; info; atoms EEN; unit etm4; async
@@ -148,5 +158,6 @@ tap_test images_go_where_they_are_put
 tap_test an_unusable_image_is_refused
 tap_test no_sync_names_the_id_and_the_setting
 tap_test older_protocols_are_told_apart
+tap_test a_wrong_protocol_is_refused_though_it_would_decode
 tap_test packets_are_listed_at_their_file_offsets
 tap_done
