@@ -289,15 +289,20 @@ static __attribute__((noinline)) void follow(struct cs_source *source, uint64_t 
 	qemu_mutex_unlock_iothread();
 }
 
+/* A64 arithmetic comes as one long instruction. The first opcode stands for the others. */
 static void on_instruction(void *opaque, uint64_t pc, uint32_t opcode, uint32_t size,
 			   uint32_t it_condition)
 {
 	struct cs_source *source = opaque;
 
-	if (pc == source->run_end && pc && cs_instruction__is_plain_a64(opcode))
-		source->run_end = pc + CS_A64_SIZE;
-	else
-		follow(source, pc, opcode, size, it_condition);
+	while (pc != source->run_end || !pc || !cs_instruction__is_plain_a64(opcode)) {
+		follow(source, pc, opcode, MIN(size, CS_A64_SIZE), it_condition);
+		if (size <= CS_A64_SIZE)
+			return;
+		pc += CS_A64_SIZE;
+		size -= CS_A64_SIZE;
+	}
+	source->run_end = pc + size;
 }
 
 void cs_source__init(struct cs_source *source, const struct cs_source_ops *ops, ARMCPU *cpu,
