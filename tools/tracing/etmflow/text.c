@@ -4,6 +4,7 @@
 
 #include "console.h"
 #include "core/array.h"
+#include "core/number.h"
 #include "core/text.h"
 #include "text.h"
 
@@ -45,27 +46,22 @@ void text__repeat(struct text *text, char character, size_t count)
 	text->nr += count;
 }
 
-static always_inline void add_number(struct text *text, u64 value, size_t width, unsigned int base)
+static always_inline void add_number(struct text *text, u64 value, size_t width,
+				     const char *alphabet)
 {
-	size_t digits = 1;
-	char *end;
+	char *to = text__room(text, max_u64(width, ETMF_MAX_DIGITS));
 
-	for (u64 rest = value; rest >= base; rest /= base)
-		digits++;
-	text__repeat(text, ' ', digits > width ? digits : width);
-	end = text->at + text->nr;
-	for (; digits; digits--, value /= base)
-		*--end = "0123456789abcdef"[value % base];
+	text->nr += (size_t)(etmf_put_number(to, value, alphabet, width, ' ') - to);
 }
 
 void text__hex(struct text *text, u64 value, size_t width)
 {
-	add_number(text, value, width, 16);
+	add_number(text, value, width, ETMF_HEX);
 }
 
 void text__decimal(struct text *text, u64 value, size_t width)
 {
-	add_number(text, value, width, 10);
+	add_number(text, value, width, ETMF_DECIMAL);
 }
 
 void text__name(struct text *text, const char *name)

@@ -5,12 +5,15 @@
 
 #include "auxtrace/dump.h"
 #include "auxtrace/packet_text.h"
+#include "core/number.h"
 #include "core/text.h"
-#include "core/util.h"
 #include "flow/opencsd.h"
 
 /* The column is as wide as an A-sync. Longer packets push their meaning to the right. */
 #define BYTES_COLUMN (3 * ETMF_ASYNC_SIZE)
+#define MAX_LINE (2 * ETMF_MAX_DIGITS + 3 * ETMF_MAX_PACKET + ETMF_MAX_PACKET_TEXT)
+#define WRITE_SIZE 8192
+#define UNFRAMED_PIECE 1024
 
 struct dump;
 
@@ -21,17 +24,25 @@ struct stream {
 	const char *skip_reason;
 	u8 id;
 	bool synchronised;
-	/* The bytes that are not yet listed, and where in the file each is. */
+	/* Bytes, and where in the fragment each is. The first of them are listed already. */
 	ETMF_ARRAY(u8) bytes;
-	ETMF_ARRAY(u64) offsets;
-	u64 nr_before; /* bytes that came before those */
-	u64 nr_skipped, skipped_from;
+	ETMF_ARRAY(size_t) positions;
+	size_t nr_listed;
+	u64 nr_dropped; /* bytes that came before all those */
+	u64 nr_skipped;
+	size_t skipped_from;
 
 	struct etmf_parser parser;
 	/* OpenCSD tells where a packet begins, so it is held until the next shows its end. */
 	struct etmf_lister *lister;
-	char held[256];
+	char held[ETMF_MAX_PACKET_TEXT];
 	bool held_is_bad;
+};
+
+/* Most packets are atoms, whose header says all. */
+struct atoms_text {
+	char text[47];
+	u8 size; /* 0 until it is needed */
 };
 
 struct dump {
@@ -40,40 +51,62 @@ struct dump {
 	bool for_perf;
 	struct etmf_dump_totals *totals;
 	struct stream *streams[ETMF_NR_TRACE_IDS];
+	struct atoms_text atoms[0x100 - ETMF_FIRST_ATOM_HEADER];
+	size_t nr_unwritten;
+	char unwritten[WRITE_SIZE + MAX_LINE];
 };
 
-static void put_columns(const struct dump *dump, u64 offset, int id, const u8 *bytes, size_t size)
+static void write_lines(struct dump *dump)
 {
-	static const char digits[] = "0123456789abcdef";
-	char column[3 * ETMF_MAX_PACKET + 1], *at = column;
+	fwrite(dump->unwritten, 1, dump->nr_unwritten, dump->out);
+	dump->nr_unwritten = 0;
+}
 
-	for (size_t i = 0; i < size && i < ETMF_MAX_PACKET; i++) {
-		*at++ = digits[bytes[i] >> 4];
-		*at++ = digits[bytes[i] & 0xf];
-		*at++ = ' ';
+static char *put_columns(char *to, u64 offset, int id, const u8 *bytes, size_t size)
+{
+	to = stpcpy(etmf_put_number(to, offset, ETMF_HEX, 8, '0'), "  ");
+	to = id == ETMF_ID_NOT_YET_KNOWN ? stpcpy(to, "--") :
+					   etmf_put_number(to, id, ETMF_HEX, 2, '0');
+	size = min_u64(size, ETMF_MAX_PACKET);
+	memset(to, ' ', 2 + 3 * ETMF_MAX_PACKET + 1);
+	to += 2;
+	for (size_t i = 0; i < size; i++) {
+		to[3 * i] = ETMF_HEX[bytes[i] >> 4];
+		to[3 * i + 1] = ETMF_HEX[bytes[i] & 0xf];
 	}
-	*at = '\0';
-	if (id == ETMF_ID_NOT_YET_KNOWN)
-		fprintf(dump->out, "%08" PRIx64 "  --  %-*s ", offset, BYTES_COLUMN, column);
-	else
-		fprintf(dump->out, "%08" PRIx64 "  %02x  %-*s ", offset, id, BYTES_COLUMN, column);
+	return to + max_u64(3 * size, BYTES_COLUMN) + 1;
 }
 
-static void begin_line(const struct dump *dump, u64 offset, int id, const u8 *bytes, size_t size)
+/* Returns where the rest of the line goes. */
+static char *begin_line(struct dump *dump, size_t position, int id, const u8 *bytes, size_t size)
 {
-	if (dump->for_perf)
-		fprintf(dump->out, "\tIdx:%" PRIu64 "; ID:%x;\t",
-			offset - dump->fragment->file_offset, id == ETMF_ID_NOT_YET_KNOWN ? 0 : id);
-	else
-		put_columns(dump, offset, id, bytes, size);
+	char *to = dump->unwritten + dump->nr_unwritten;
+
+	if (!dump->for_perf)
+		return put_columns(to, dump->fragment->file_offset + position, id, bytes, size);
+	to = etmf_put_number(stpcpy(to, "\tIdx:"), position, ETMF_DECIMAL, 0, 0);
+	to = etmf_put_number(stpcpy(to, "; ID:"), id == ETMF_ID_NOT_YET_KNOWN ? 0 : id, ETMF_HEX, 0,
+			     0);
+	return stpcpy(to, ";\t");
 }
 
-static void put_unlisted(const struct dump *dump, u64 offset, int id, u64 size, const char *reason)
+static void end_line(struct dump *dump, char *end)
 {
+	*end++ = '\n';
+	dump->nr_unwritten = end - dump->unwritten;
+	if (dump->nr_unwritten >= WRITE_SIZE)
+		write_lines(dump);
+}
+
+static void put_unlisted(struct dump *dump, size_t position, int id, u64 size, const char *reason)
+{
+	char *to;
+
 	if (!size)
 		return;
-	begin_line(dump, offset, id, NULL, 0);
-	fprintf(dump->out, "(%" PRIu64 " byte%s: %s)\n", size, size == 1 ? "" : "s", reason);
+	to = begin_line(dump, position, id, NULL, 0);
+	end_line(dump, to + sprintf(to, "(%" PRIu64 " byte%s: %.200s)", size, size == 1 ? "" : "s",
+				    reason));
 	dump->totals->unlisted_bytes += size;
 }
 
@@ -84,14 +117,20 @@ static void put_skipped(struct stream *stream)
 	stream->nr_skipped = 0;
 }
 
-static void consume(struct stream *stream, size_t size)
+static size_t nr_waiting(const struct stream *stream)
 {
-	size_t left = stream->bytes.nr - size;
+	return stream->bytes.nr - stream->nr_listed;
+}
 
-	memmove(stream->bytes.at, stream->bytes.at + size, left);
-	memmove(stream->offsets.at, stream->offsets.at + size, left * sizeof(u64));
-	stream->bytes.nr = stream->offsets.nr = left;
-	stream->nr_before += size;
+static void drop_listed(struct stream *stream)
+{
+	size_t listed = stream->nr_listed, left = nr_waiting(stream);
+
+	memmove(stream->bytes.at, stream->bytes.at + listed, left);
+	memmove(stream->positions.at, stream->positions.at + listed, left * sizeof(size_t));
+	stream->bytes.nr = stream->positions.nr = left;
+	stream->nr_dropped += listed;
+	stream->nr_listed = 0;
 }
 
 static void skip(struct stream *stream, size_t size)
@@ -99,52 +138,73 @@ static void skip(struct stream *stream, size_t size)
 	if (!size)
 		return;
 	if (!stream->nr_skipped)
-		stream->skipped_from = stream->offsets.at[0];
+		stream->skipped_from = stream->positions.at[stream->nr_listed];
 	stream->nr_skipped += size;
-	consume(stream, size);
+	stream->nr_listed += size;
 }
 
-static void begin_packet(struct stream *stream, size_t size, bool is_bad)
+static char *begin_packet(struct stream *stream, size_t size, bool is_bad)
 {
 	struct dump *dump = stream->dump;
+	size_t first = stream->nr_listed;
 
-	put_skipped(stream);
-	begin_line(dump, stream->offsets.at[0], stream->id, stream->bytes.at, size);
+	if (stream->nr_skipped)
+		put_skipped(stream);
 	if (is_bad)
 		dump->totals->bad_packets++;
 	else
 		dump->totals->packets++;
+	stream->nr_listed += size;
+	return begin_line(dump, stream->positions.at[first], stream->id, stream->bytes.at + first,
+			  size);
+}
+
+/* Returns false if the bytes do not hold all of a packet. */
+static bool list_packet(struct stream *stream, const u8 *bytes)
+{
+	struct dump *dump = stream->dump;
+	struct atoms_text *known = NULL;
+	struct etmf_packet packet;
+	char *to, *end;
+
+	if (*bytes >= ETMF_FIRST_ATOM_HEADER)
+		known = &dump->atoms[*bytes - ETMF_FIRST_ATOM_HEADER];
+	if (known && known->size) {
+		to = memcpy(begin_packet(stream, 1, false), known->text, sizeof(known->text));
+		end_line(dump, to + known->size);
+		return true;
+	}
+
+	if (!etmf_parser__next(&stream->parser, bytes, nr_waiting(stream), &packet))
+		return false;
+	stream->synchronised = packet.type != ETMF_PACKET_BAD;
+	to = begin_packet(stream, packet.size, !stream->synchronised);
+	end = dump->for_perf ?
+		      etmf_packet__describe_like_opencsd(&packet, bytes, &stream->parser, to) :
+		      etmf_packet__describe(&packet, &stream->parser, to);
+	if (known && end <= to + sizeof(known->text)) {
+		known->size = end - to;
+		memcpy(known->text, to, known->size);
+	}
+	end_line(dump, end);
+	return true;
 }
 
 static void list_etm4(struct stream *stream)
 {
-	FILE *out = stream->dump->out;
-
-	while (stream->bytes.nr) {
-		struct etmf_packet packet;
-		size_t size = stream->bytes.nr;
+	while (nr_waiting(stream)) {
+		const u8 *bytes = stream->bytes.at + stream->nr_listed;
 
 		if (!stream->synchronised) {
-			size_t at = etmf_find_async(stream->bytes.at, size);
+			size_t size = nr_waiting(stream), at = etmf_find_async(bytes, size);
 
 			stream->synchronised = at < size;
 			skip(stream, at < size ? at : size - min_u64(size, ETMF_ASYNC_SIZE - 1));
 			if (!stream->synchronised)
 				return;
-		}
-		size = etmf_parser__next(&stream->parser, stream->bytes.at, stream->bytes.nr,
-					 &packet);
-		if (!size)
+		} else if (!list_packet(stream, bytes)) {
 			return;
-		stream->synchronised = packet.type != ETMF_PACKET_BAD;
-		begin_packet(stream, size, !stream->synchronised);
-		if (stream->dump->for_perf)
-			etmf_packet__describe_like_opencsd(&packet, stream->bytes.at,
-							   &stream->parser, out);
-		else
-			etmf_packet__describe(&packet, &stream->parser, out);
-		fputc('\n', out);
-		consume(stream, size);
+		}
 	}
 }
 
@@ -154,18 +214,18 @@ static void put_held(struct stream *stream, size_t size)
 		skip(stream, size);
 		return;
 	}
-	begin_packet(stream, size, stream->held_is_bad);
-	fprintf(stream->dump->out, "%s\n", stream->held);
-	consume(stream, size);
+	end_line(stream->dump,
+		 stpcpy(begin_packet(stream, size, stream->held_is_bad), stream->held));
 }
 
 static void take_opencsd_packet(void *context, u64 offset, const char *text, bool is_sync,
 				bool is_bad)
 {
 	struct stream *stream = context;
+	u64 nr_before = stream->nr_dropped + stream->nr_listed;
 
-	if (offset > stream->nr_before)
-		put_held(stream, min_u64(offset - stream->nr_before, stream->bytes.nr));
+	if (offset > nr_before)
+		put_held(stream, min_u64(offset - nr_before, nr_waiting(stream)));
 	stream->synchronised |= is_sync;
 	stream->held_is_bad = is_bad;
 	snprintf(stream->held, sizeof(stream->held), "%s", text);
@@ -209,34 +269,36 @@ static void close_streams(struct dump *dump)
 			continue;
 		if (stream->lister) {
 			etmf_lister__free(stream->lister);
-			put_held(stream, stream->bytes.nr);
+			put_held(stream, nr_waiting(stream));
 		} else if (stream->synchronised) {
 			stream->skip_reason = "a packet that is cut short";
 		}
-		skip(stream, stream->bytes.nr);
+		skip(stream, nr_waiting(stream));
 		put_skipped(stream);
 		free(stream->bytes.at);
-		free(stream->offsets.at);
+		free(stream->positions.at);
 		free(stream);
 		dump->streams[slot] = NULL;
 	}
 }
 
-static int take_byte(struct dump *dump, unsigned int slot, u8 byte, size_t position)
+static int take_bytes(struct dump *dump, unsigned int slot, const u8 *bytes,
+		      const size_t *positions, size_t size)
 {
 	int err = dump->streams[slot] ? 0 : open_stream(dump, slot);
 	struct stream *stream = dump->streams[slot];
 
-	err = err ?: etmf_array__push(&stream->offsets, dump->fragment->file_offset + position);
-	err = err ?: etmf_array__push(&stream->bytes, byte);
+	err = err ?: etmf_array__append(&stream->positions, positions, size);
+	err = err ?: etmf_array__append(&stream->bytes, bytes, size);
 	if (err)
 		return err;
 	if (!stream->source)
-		skip(stream, 1);
+		skip(stream, size);
 	else if (stream->lister)
-		etmf_lister__feed(stream->lister, &byte, 1);
+		etmf_lister__feed(stream->lister, bytes, size);
 	else
 		list_etm4(stream);
+	drop_listed(stream);
 	return 0;
 }
 
@@ -245,14 +307,34 @@ static int take_frame(struct dump *dump, const struct etmf_unpacked_frame *frame
 	struct stream *nameless = dump->streams[ETMF_ID_NOT_YET_KNOWN];
 	int err = 0;
 
-	for (unsigned int i = 0; !err && i < frame->nr; i++) {
-		u8 id = frame->ids[i];
+	for (unsigned int first = 0, end; !err && first < frame->nr; first = end) {
+		u8 id = frame->ids[first];
 
+		for (end = first + 1; end < frame->nr && frame->ids[end] == id;)
+			end++;
 		if (nameless && id != ETMF_ID_NOT_YET_KNOWN)
 			put_skipped(nameless);
 		/* The other IDs are padding, and notices of flushes and triggers. */
 		if (etmf_trace_id__is_source(id) || id == ETMF_ID_NOT_YET_KNOWN)
-			err = take_byte(dump, id, frame->bytes[i], frame->positions[i]);
+			err = take_bytes(dump, id, &frame->bytes[first], &frame->positions[first],
+					 end - first);
+	}
+	return err;
+}
+
+static int list_unframed(struct dump *dump)
+{
+	const struct etmf_fragment *fragment = dump->fragment;
+	int err = 0;
+
+	for (size_t done = 0; !err && done < fragment->size && !ferror(dump->out);) {
+		size_t size = min_u64(fragment->size - done, UNFRAMED_PIECE);
+		size_t positions[UNFRAMED_PIECE];
+
+		for (size_t i = 0; i < size; i++)
+			positions[i] = done + i;
+		err = take_bytes(dump, 0, fragment->data + done, positions, size);
+		done += size;
 	}
 	return err;
 }
@@ -267,21 +349,21 @@ static int list_frames(struct dump *dump)
 	etmf_deformatter__init(&deformatter, fragment->route->framing, fragment->data,
 			       fragment->size);
 	do {
-		u64 offset = fragment->file_offset + deformatter.position;
+		size_t position = deformatter.position;
 		struct etmf_unpacked_frame frame;
 
 		stop = etmf_deformatter__step(&deformatter, &frame);
 		if (stop != ETMF_DEFORMAT_BUDGET)
 			close_streams(dump);
-		put_unlisted(dump, offset, ETMF_ID_NOT_YET_KNOWN, deformatter.unaligned_bytes,
+		put_unlisted(dump, position, ETMF_ID_NOT_YET_KNOWN, deformatter.unaligned_bytes,
 			     "not aligned to a frame");
-		put_unlisted(dump, offset, ETMF_ID_NOT_YET_KNOWN, deformatter.cut_bytes,
+		put_unlisted(dump, position, ETMF_ID_NOT_YET_KNOWN, deformatter.cut_bytes,
 			     "a frame that is cut short");
 		deformatter.unaligned_bytes = 0;
-		if (stop == ETMF_DEFORMAT_BARRIER) {
-			begin_line(dump, offset, ETMF_ID_NOT_YET_KNOWN, NULL, 0);
-			fputs("barrier: trace was lost here\n", dump->out);
-		}
+		if (stop == ETMF_DEFORMAT_BARRIER)
+			end_line(dump,
+				 stpcpy(begin_line(dump, position, ETMF_ID_NOT_YET_KNOWN, NULL, 0),
+					"barrier: trace was lost here"));
 		err = take_frame(dump, &frame);
 	} while (!err && stop != ETMF_DEFORMAT_END && !ferror(dump->out));
 	return err;
@@ -295,14 +377,11 @@ static int list_fragment(const struct etmf_fragment *fragment, FILE *out, bool f
 			     .out = out,
 			     .for_perf = for_perf,
 			     .totals = totals ?: &unwanted };
-	int err = 0;
+	int err = fragment->route->framing == ETMF_FRAMING_NONE ? list_unframed(&dump) :
+								  list_frames(&dump);
 
-	if (fragment->route->framing != ETMF_FRAMING_NONE)
-		err = list_frames(&dump);
-	else
-		for (size_t i = 0; !err && i < fragment->size && !ferror(out); i++)
-			err = take_byte(&dump, 0, fragment->data[i], i);
 	close_streams(&dump);
+	write_lines(&dump);
 	return err ?: ferror(out) ? -EIO : 0;
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "auxtrace/packet_names.h"
 #include "auxtrace/packet_text.h"
-#include "core/util.h"
+#include "core/number.h"
 
 static const char *const packet_names[] = {
 	[ETMF_PACKET_BAD] = "bad packet",
@@ -31,28 +32,28 @@ static const char *const packet_names[] = {
 	[ETMF_PACKET_IGNORE] = "ignore",
 };
 
-static void put_atoms(const struct etmf_packet *packet, FILE *out)
+static char *put_atoms(const struct etmf_packet *packet, char *to)
 {
-	char text[1 + 8 * sizeof(packet->atoms)] = " ";
-
+	*to++ = ' ';
 	for (unsigned int i = 0; i < packet->nr_atoms; i++)
-		text[1 + i] = packet->atoms & BIT(i) ? 'E' : 'N';
-	fwrite(text, 1, 1 + packet->nr_atoms, out);
+		*to++ = packet->atoms & BIT(i) ? 'E' : 'N';
+	return to;
 }
 
-static void put_context(const struct etmf_context *context, FILE *out)
+static char *put_context(const struct etmf_context *context, char *to)
 {
 	static const char *const states[] = { "secure", "non-secure", "root", "realm" };
 
-	fprintf(out, " EL%u %s %s", context->el, context->aarch64 ? "AArch64" : "AArch32",
-		states[context->realm_or_root << 1 | context->non_secure]);
+	to += sprintf(to, " EL%u %s %s", context->el, context->aarch64 ? "AArch64" : "AArch32",
+		      states[context->realm_or_root << 1 | context->non_secure]);
 	if (context->has_vmid)
-		fprintf(out, " vmid 0x%x", context->vmid);
+		to += sprintf(to, " vmid 0x%x", context->vmid);
 	if (context->has_context_id)
-		fprintf(out, " context-id 0x%x", context->context_id);
+		to += sprintf(to, " context-id 0x%x", context->context_id);
+	return to;
 }
 
-static void put_exception(const struct etmf_packet *packet, const struct etmf_unit *unit, FILE *out)
+static char *put_exception(const struct etmf_packet *packet, const struct etmf_unit *unit, char *to)
 {
 	static const char *const names[16] = {
 		[0x0] = "reset",      [0x1] = "debug halt",   [0x2] = "call",
@@ -61,87 +62,81 @@ static void put_exception(const struct etmf_packet *packet, const struct etmf_un
 		[0xc] = "data fault", [0xe] = "IRQ",	      [0xf] = "FIQ",
 	};
 
-	fprintf(out, " 0x%" PRIx64, packet->value);
+	to += sprintf(to, " 0x%" PRIx64, packet->value);
 	if (unit->profile != ETMF_PROFILE_M && packet->value < ARRAY_SIZE(names) &&
 	    names[packet->value])
-		fprintf(out, " (%s)", names[packet->value]);
-	if (packet->at_target)
-		fputs(" at a branch target", out);
+		to += sprintf(to, " (%s)", names[packet->value]);
+	return packet->at_target ? stpcpy(to, " at a branch target") : to;
 }
 
-static void put_cancel(const struct etmf_packet *packet, FILE *out)
+static char *put_cancel(const struct etmf_packet *packet, char *to)
 {
-	fprintf(out, " %u", packet->elements);
-	if (packet->nr_atoms) {
-		fputs(" after atoms", out);
-		put_atoms(packet, out);
-	}
-	if (packet->mispredict)
-		fputs(", mispredict", out);
+	to += sprintf(to, " %u", packet->elements);
+	if (packet->nr_atoms)
+		to = put_atoms(packet, stpcpy(to, " after atoms"));
+	return packet->mispredict ? stpcpy(to, ", mispredict") : to;
 }
 
-static void put_trace_info(const struct etmf_packet *packet, const struct etmf_parser *parser,
-			   FILE *out)
+static char *put_trace_info(const struct etmf_packet *packet, const struct etmf_parser *parser,
+			    char *to)
 {
 	if (packet->count)
-		fprintf(out, " speculation-depth %u", packet->count);
+		to += sprintf(to, " speculation-depth %u", packet->count);
 	if (parser->cycle_threshold)
-		fprintf(out, " cycle-threshold %u", parser->cycle_threshold);
-	if (packet->in_transaction)
-		fputs(" in a transaction", out);
+		to += sprintf(to, " cycle-threshold %u", parser->cycle_threshold);
+	return packet->in_transaction ? stpcpy(to, " in a transaction") : to;
 }
 
-static void put_count(const struct etmf_packet *packet, const char *unit, FILE *out)
+static char *put_decimal(const char *before, u64 value, char *to)
 {
-	if (packet->has_count)
-		fprintf(out, " %u%s", packet->count, unit);
-	else
-		fputs(" unknown", out);
+	return etmf_put_number(stpcpy(to, before), value, ETMF_DECIMAL, 0, 0);
 }
 
-static void put_fields(const struct etmf_packet *packet, const struct etmf_parser *parser,
-		       FILE *out)
+static char *put_hex(const char *before, u64 value, char *to)
+{
+	return etmf_put_number(stpcpy(to, before), value, ETMF_HEX, 0, 0);
+}
+
+static char *put_count(const struct etmf_packet *packet, const char *unit, char *to)
+{
+	if (!packet->has_count)
+		return stpcpy(to, " unknown");
+	return stpcpy(put_decimal(" ", packet->count, to), unit);
+}
+
+static char *put_fields(const struct etmf_packet *packet, const struct etmf_parser *parser,
+			char *to)
 {
 	static const char *const transactions[] = { " start", " commit", " fail" };
 
 	switch (packet->type) {
 	case ETMF_PACKET_TRACE_INFO:
-		put_trace_info(packet, parser, out);
-		break;
+		return put_trace_info(packet, parser, to);
 	case ETMF_PACKET_ATOMS:
-		put_atoms(packet, out);
-		break;
+		return put_atoms(packet, to);
 	case ETMF_PACKET_Q:
-		put_count(packet, " instructions", out);
-		break;
+		return put_count(packet, " instructions", to);
 	case ETMF_PACKET_EXCEPTION:
-		put_exception(packet, parser->unit, out);
-		break;
+		return put_exception(packet, parser->unit, to);
 	case ETMF_PACKET_TIMESTAMP:
-		fprintf(out, " %" PRIu64, packet->value);
-		if (packet->has_count)
-			fprintf(out, " cycles %u", packet->count);
-		break;
+		to = put_decimal(" ", packet->value, to);
+		return packet->has_count ? put_decimal(" cycles ", packet->count, to) : to;
 	case ETMF_PACKET_CYCLES:
-		put_count(packet, "", out);
+		to = put_count(packet, "", to);
 		if (packet->elements && parser->unit->max_speculation)
-			fprintf(out, " commit %u", packet->elements);
-		break;
+			to = put_decimal(" commit ", packet->elements, to);
+		return to;
 	case ETMF_PACKET_COMMIT:
-		fprintf(out, " %u", packet->elements);
-		break;
+		return put_decimal(" ", packet->elements, to);
 	case ETMF_PACKET_CANCEL:
-		put_cancel(packet, out);
-		break;
+		return put_cancel(packet, to);
 	case ETMF_PACKET_TRANSACTION:
-		fputs(transactions[packet->value], out);
-		break;
+		return stpcpy(to, transactions[packet->value]);
 	case ETMF_PACKET_EVENT:
 	case ETMF_PACKET_INSTRUMENTATION:
-		fprintf(out, " 0x%" PRIx64, packet->value);
-		break;
+		return put_hex(" 0x", packet->value, to);
 	default:
-		break;
+		return to;
 	}
 }
 
@@ -152,58 +147,57 @@ static bool shows_address(const struct etmf_packet *packet)
 	       packet->type != ETMF_PACKET_TRANSACTION;
 }
 
-void etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_parser *parser,
-			   FILE *out)
+char *etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_parser *parser,
+			    char *to)
 {
-	fputs(packet_names[packet->type], out);
+	to = stpcpy(to, packet_names[packet->type]);
 	if (packet->type == ETMF_PACKET_BAD)
-		return;
-	put_fields(packet, parser, out);
-	if (shows_address(packet))
-		fprintf(out, " 0x%" PRIx64 "%s", packet->address & ~(u64)1,
-			packet->address & 1 ? " T32" : "");
+		return to;
+	to = put_fields(packet, parser, to);
+	if (shows_address(packet)) {
+		to = put_hex(" 0x", packet->address & ~(u64)1, to);
+		if (packet->address & 1)
+			to = stpcpy(to, " T32");
+	}
 	if (packet->has_context)
-		put_context(&packet->context, out);
-	else if (packet->type == ETMF_PACKET_CONTEXT)
-		fputs(" unchanged", out);
+		return put_context(&packet->context, to);
+	return packet->type == ETMF_PACKET_CONTEXT ? stpcpy(to, " unchanged") : to;
 }
 
 /* Only the IDs that the packet itself holds, as the byte after its address says. */
-static void put_opencsd_context(const struct etmf_packet *packet, const u8 *bytes, FILE *out)
+static char *put_opencsd_context(const struct etmf_packet *packet, const u8 *bytes, char *to)
 {
 	static const char *const states[] = { "S", "NS", "Root", "Realm" };
 	const struct etmf_context *context = &packet->context;
 	u8 info = bytes[bytes[0] >= 0x85 ? 9 : bytes[0] >= 0x82 ? 5 : 1];
 
-	fprintf(out, "; Ctxt: %sEL%u, %s", context->aarch64 ? "AArch64," : "AArch32, ", context->el,
-		states[context->realm_or_root << 1 | context->non_secure]);
+	to += sprintf(to, "; Ctxt: %sEL%u, %s", context->aarch64 ? "AArch64," : "AArch32, ",
+		      context->el, states[context->realm_or_root << 1 | context->non_secure]);
 	if (info & BIT(7))
-		fprintf(out, "; CID=0x%08x", context->context_id);
+		to += sprintf(to, "; CID=0x%08x", context->context_id);
 	if (info & BIT(6))
-		fprintf(out, "; VMID=0x%04x", context->vmid);
-	fputc(';', out);
+		to += sprintf(to, "; VMID=0x%04x", context->vmid);
+	return stpcpy(to, ";");
 }
 
-void etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const u8 *bytes,
-					const struct etmf_parser *parser, FILE *out)
+char *etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const u8 *bytes,
+					 const struct etmf_parser *parser, char *to)
 {
-	fputs(etmf_packet__opencsd_name(packet, bytes[0], parser->unit), out);
-	fputs(" : ", out);
-	fputs(packet_names[packet->type], out);
+	to = stpcpy(to, etmf_packet__opencsd_name(packet, bytes[0], parser->unit));
+	to = stpcpy(stpcpy(to, " : "), packet_names[packet->type]);
 	if (packet->type == ETMF_PACKET_BAD)
-		return;
+		return to;
+	if (packet->type == ETMF_PACKET_TIMESTAMP) {
+		to = put_hex("; Updated val = 0x", packet->value, to);
+		return packet->has_count ? put_hex("; CC=0x", packet->count, to) : to;
+	}
 	if (packet->type == ETMF_PACKET_ATOMS)
-		fputc(';', out);
-	if (packet->type == ETMF_PACKET_TIMESTAMP)
-		fprintf(out, "; Updated val = 0x%" PRIx64, packet->value);
-	else
-		put_fields(packet, parser, out);
-	if (packet->type == ETMF_PACKET_TIMESTAMP && packet->has_count)
-		fprintf(out, "; CC=0x%x", packet->count);
+		*to++ = ';';
+	to = put_fields(packet, parser, to);
 	if (shows_address(packet))
-		fprintf(out, "; Addr=0x%016" PRIX64, packet->address & ~(u64)1);
+		to = etmf_put_number(stpcpy(to, "; Addr=0x"), packet->address & ~(u64)1,
+				     ETMF_UPPER_HEX, 16, '0');
 	if (packet->has_context)
-		put_opencsd_context(packet, bytes, out);
-	else if (packet->type == ETMF_PACKET_CONTEXT)
-		fputs("; Ctxt: Same", out);
+		return put_opencsd_context(packet, bytes, to);
+	return packet->type == ETMF_PACKET_CONTEXT ? stpcpy(to, "; Ctxt: Same") : to;
 }

@@ -3,15 +3,16 @@
 #ifndef ETMF_AUXTRACE_PACKET_TEXT_H
 #define ETMF_AUXTRACE_PACKET_TEXT_H
 
-#include <stdio.h>
-
 #include "core/packet.h"
 
-/* @parser has just read @packet. Writes no newline. */
-void etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_parser *parser,
-			   FILE *out);
+/* No description is longer. */
+#define ETMF_MAX_PACKET_TEXT 256
+
+/* @parser has just read @packet. Returns the end of the text, which has no newline or NUL. */
+char *etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_parser *parser,
+			    char *to);
 /* The same with OpenCSD's names for the packet, which is at @bytes, and for its main fields. */
-void etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const u8 *bytes,
-					const struct etmf_parser *parser, FILE *out);
+char *etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const u8 *bytes,
+					 const struct etmf_parser *parser, char *to);
 
 #endif /* ETMF_AUXTRACE_PACKET_TEXT_H */
