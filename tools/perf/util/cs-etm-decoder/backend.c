@@ -68,7 +68,7 @@ static int deliver_until(struct cs_etm_backend *etm, u64 until)
 			etm->any_instructions = etmf_slice__has_instructions(&slice);
 		err = cs_etm__deliver_slice(etm, &slice);
 	}
-	return err ?: etm->counter ? etmf_counter__flush(etm->counter) : 0;
+	return err ?: cs_etm__flush_counts(etm);
 }
 
 static int overlaps(struct map *map, void *data)

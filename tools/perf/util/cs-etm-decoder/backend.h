@@ -17,6 +17,7 @@
 
 #include "auxtrace/recording.h"
 #include "auxtrace/spool.h"
+#include "core/hash.h"
 #include "synth/counter.h"
 #include "synth/sampler.h"
 
@@ -29,6 +30,13 @@ struct cs_etm_event {
 	u64 id;
 	u64 sample_type;
 	u64 counted; /* the samples that aggregated ones have stood for */
+};
+
+/* What equal periodic samples have in common, besides their address. */
+struct cs_etm_origin {
+	const struct etmf_task *task;
+	s32 cpu;
+	u8 cpumode;
 };
 
 struct cs_etm_backend {
@@ -60,14 +68,19 @@ struct cs_etm_backend {
 
 	/* samples.c */
 	struct etmf_sampler *sampler;
-	struct etmf_counter *counter;
 	struct cs_etm_event events[ETMF_SAMPLE_ERROR];
 	struct perf_sample sample; /* reused, as clearing one costs more than decoding it */
 	union perf_event *event;
 	struct ip_callchain *callchain;
 	struct branch_stack *branch_stack;
-	bool counts_instructions;
 	bool any_samples;
+
+	/* counts.c */
+	struct etmf_counter *counter;
+	bool counts_instructions;
+	struct etmf_hash sums; /* of periodic samples, by address and the number of the origin */
+	struct etmf_hash origin_numbers;
+	ETMF_ARRAY(struct cs_etm_origin) origins;
 
 	/* backend.c */
 	u64 first_moment; /* no trace is older */
@@ -99,6 +112,15 @@ int cs_etm__synth_events(struct cs_etm_backend *etm);
 int cs_etm__start_samples(struct cs_etm_backend *etm);
 int cs_etm__deliver_slice(struct cs_etm_backend *etm, const struct etmf_slice *slice);
 void cs_etm__complete_sample(struct cs_etm_backend *etm, struct perf_sample *sample);
+u8 cs_etm__cpumode(struct cs_etm_backend *etm, const struct etmf_tables *tables, u32 region,
+		   u64 address);
+int cs_etm__deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
+		    const struct etmf_task *task, struct perf_sample *sample);
 void cs_etm__free_samples(struct cs_etm_backend *etm);
+
+int cs_etm__start_counts(struct cs_etm_backend *etm, struct etmf_itrace *rest);
+int cs_etm__count_sample(struct cs_etm_backend *etm, const struct etmf_sample *sample);
+int cs_etm__flush_counts(struct cs_etm_backend *etm);
+void cs_etm__free_counts(struct cs_etm_backend *etm);
 
 #endif /* PERF_CS_ETM_BACKEND_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The library's samples and counts, as perf's synthesized events. */
+/* The library's samples, as perf's synthesized events. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,6 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/machine.h"
-#include "util/sample-repeat.h"
 #include "util/session.h"
 #include "util/symbol.h"
 #include "util/synthetic-events.h"
@@ -125,8 +124,8 @@ int cs_etm__synth_events(struct cs_etm_backend *etm)
 }
 
 /* The address alone does not tell: modules can lie below the kernel. */
-static u8 cpumode_of(struct cs_etm_backend *etm, const struct etmf_tables *tables, u32 region,
-		     u64 address)
+u8 cs_etm__cpumode(struct cs_etm_backend *etm, const struct etmf_tables *tables, u32 region,
+		   u64 address)
 {
 	const struct etmf_image *image = region ? tables->regions.at[region].mapping.image : NULL;
 	bool kernel = image ? image->kernel : machine__kernel_ip(etm->machine, address);
@@ -134,8 +133,8 @@ static u8 cpumode_of(struct cs_etm_backend *etm, const struct etmf_tables *table
 	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
-static int deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
-		   const struct etmf_task *task, struct perf_sample *sample)
+int cs_etm__deliver(struct cs_etm_backend *etm, enum etmf_sample_type type,
+		    const struct etmf_task *task, struct perf_sample *sample)
 {
 	const struct cs_etm_event *kind = &etm->events[type];
 	struct perf_event_header *header = &etm->event->header;
@@ -167,7 +166,7 @@ static struct ip_callchain *make_callchain(struct cs_etm_backend *etm,
 
 	chain->nr = 0;
 	for (u32 i = 0; i < nr_frames; i++) {
-		u8 mode = cpumode_of(etm, tables, frames[i].region, frames[i].address);
+		u8 mode = cs_etm__cpumode(etm, tables, frames[i].region, frames[i].address);
 		u64 next =
 			mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
@@ -259,15 +258,20 @@ static void attach_stacks(struct cs_etm_backend *etm, const struct etmf_sample *
 static int deliver_sample(void *context, const struct etmf_sample *from)
 {
 	struct cs_etm_backend *etm = context;
-	const u8 *code = etmf_sample__code(from);
 	struct perf_sample *sample = &etm->sample;
+	const u8 *code;
 	int err = 0;
 
 	if (from->type == ETMF_SAMPLE_ERROR)
 		return deliver_error(etm, from);
+	/* A period in time gives each sample a weight of its own. */
+	if (etm->aggregate && from->period == etm->itrace.period)
+		return cs_etm__count_sample(etm, from);
+	code = etmf_sample__code(from);
 	sample->ip = from->at.from;
 	sample->addr = from->at.to;
-	sample->cpumode = cpumode_of(etm, from->slice->tables, from->at.from_region, from->at.from);
+	sample->cpumode =
+		cs_etm__cpumode(etm, from->slice->tables, from->at.from_region, from->at.from);
 	sample->time = sample_time(etm, from);
 	sample->cpu = from->slice->cpu;
 	sample->period = from->period;
@@ -280,65 +284,7 @@ static int deliver_sample(void *context, const struct etmf_sample *from)
 	attach_stacks(etm, from, sample);
 	if (etm->session->itrace_synth_opts->thread_stack)
 		err = set_depth(etm, from->slice, from->depth);
-	return err ?: deliver(etm, from->type, from->slice->task, sample);
-}
-
-static int deliver_count(struct cs_etm_backend *etm, enum etmf_sample_type type,
-			 const struct etmf_tally *tally, u32 region, u64 ip, u64 addr)
-{
-	struct perf_sample sample = {
-		.ip = ip,
-		.addr = addr,
-		.cpumode = cpumode_of(etm, tally->tables, region, ip),
-		.cpu = tally->cpu,
-		.period = tally->times,
-		.flags = PERF_IP_FLAG_REPEATED,
-	};
-	u64 before = etm->events[type].counted;
-
-	etm->events[type].counted += tally->times;
-	if (before <= UINT32_MAX && etm->events[type].counted > UINT32_MAX)
-		etmf_warn(
-			&etm->capture.logger,
-			"there are more samples than perf can count: '# Samples' and -n wrap.\n"
-			"Percentages of the period, the event count and --show-total-period are exact.");
-	return deliver(etm, type, tally->task, &sample);
-}
-
-static int deliver_tally(void *context, const struct etmf_tally *tally)
-{
-	struct cs_etm_backend *etm = context;
-	const struct etmf_branch *branch = tally->branch;
-	u32 instructions =
-		etm->counts_instructions && tally->block ? tally->block->instructions : 0;
-	int err = 0;
-
-	if (branch && branch->flags & etmf_sampler__branch_filter(&etm->itrace))
-		err = deliver_count(etm, ETMF_SAMPLE_BRANCH, tally, branch->from_region,
-				    branch->from, branch->to);
-	for (u32 i = 0; !err && i < instructions; i++)
-		err = deliver_count(etm, ETMF_SAMPLE_INSTRUCTION, tally, tally->block->region,
-				    etmf_block__instruction(tally->tables, tally->block, i), 0);
-	return err;
-}
-
-/* Branches, and instructions if every one is a sample, can be counted. The rest is sampled. */
-static int start_counter(struct cs_etm_backend *etm, struct etmf_itrace *rest)
-{
-	etm->counts_instructions =
-		rest->instructions &&
-		(!rest->period ||
-		 (rest->period == 1 && rest->period_unit == ETMF_PERIOD_INSTRUCTIONS));
-	if (!rest->branches && !etm->counts_instructions)
-		return 0;
-	rest->branches = false;
-	rest->instructions &= !etm->counts_instructions;
-	etm->counter = etmf_counter__new(deliver_tally, etm);
-	if (!etm->counter)
-		return -ENOMEM;
-	if (sample_repeat__any_cpu)
-		etmf_counter__ignore(etm->counter, ETMF_IGNORE_CPU);
-	return 0;
+	return err ?: cs_etm__deliver(etm, from->type, from->slice->task, sample);
 }
 
 int cs_etm__start_samples(struct cs_etm_backend *etm)
@@ -351,7 +297,7 @@ int cs_etm__start_samples(struct cs_etm_backend *etm)
 		.context = etm,
 	};
 
-	if (etm->aggregate && start_counter(etm, &opts.itrace))
+	if (etm->aggregate && cs_etm__start_counts(etm, &opts.itrace))
 		return -ENOMEM;
 	etm->sampler = etmf_sampler__new(&opts);
 	etm->event = zalloc(PERF_SAMPLE_MAX_SIZE);
@@ -401,8 +347,7 @@ void cs_etm__complete_sample(struct cs_etm_backend *etm, struct perf_sample *sam
 void cs_etm__free_samples(struct cs_etm_backend *etm)
 {
 	etmf_sampler__free(etm->sampler);
-	if (etm->counter)
-		etmf_counter__free(etm->counter);
+	cs_etm__free_counts(etm);
 	free(etm->event);
 	free(etm->callchain);
 	free(etm->branch_stack);

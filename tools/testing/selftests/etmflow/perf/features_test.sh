@@ -516,6 +516,13 @@ tap_test aggregation_changes_nothing twins annotate -n -C 1 --itrace=i1i \
 tap_test aggregation_changes_nothing kernel report -n --showcpuutilization --itrace=bi1i
 tap_test aggregation_changes_nothing t32 report -n --itrace=i1i --sort sym,symoff
 tap_test aggregation_changes_nothing user report -n --sort sym,srcline
+tap_test aggregation_changes_nothing processes report -n --itrace=i3i --show-total-period \
+	--sort comm,pid,dso,sym,symoff
+tap_test aggregation_changes_nothing processes report -n --itrace=i20ns --show-total-period
+tap_test aggregation_changes_nothing twins report -n --itrace=bi2i --sort cpu,sym
+tap_test aggregation_changes_nothing kernel report -n --itrace=i2i --showcpuutilization
+tap_test aggregation_changes_nothing user annotate -n --itrace=i2i \
+	--objdump=aarch64-linux-gnu-objdump leaf
 tap_test annotate_counts_instructions
 tap_test losses_are_errors_and_a_summary
 tap_test clean_trace_is_quiet
