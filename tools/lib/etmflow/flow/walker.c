@@ -105,6 +105,12 @@ static u32 make_edge(struct etmf_walker *walker, u64 address, u32 *destination)
 	return etmf_graph__step_run(walker->graph, etmf_graph__variant(walker->graph, &edge), true);
 }
 
+static void reach_code(struct etmf_walker *walker)
+{
+	walker->unsettled_bytes = 0;
+	walker->gap = (struct etmf_gap_site){};
+}
+
 /* The awaited step went to @address. */
 static void arrive(struct etmf_walker *walker, u64 address)
 {
@@ -124,8 +130,11 @@ static void arrive(struct etmf_walker *walker, u64 address)
 	push_return(walker, etmf_walker__block(walker));
 	walker->prediction = 0;
 	etmf_walker__move(walker, address);
-	if (destination)
-		etmf_walker__stand_at(walker, destination);
+	if (!destination)
+		return;
+	etmf_walker__stand_at(walker, destination);
+	/* An exception can lead here from where there is no code, and the hot loop may go on. */
+	reach_code(walker);
 }
 
 bool etmf_walker__predict(struct etmf_walker *walker)
@@ -189,8 +198,7 @@ bool etmf_walker__enter(struct etmf_walker *walker)
 		etmf_walker__skip(walker);
 		return false;
 	}
-	walker->unsettled_bytes = 0;
-	walker->gap = (struct etmf_gap_site){};
+	reach_code(walker);
 	return true;
 }
 
