@@ -1,15 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# perf's own tests of CoreSight, unchanged, under our "perf test" on $board. They decode in the
-# guest. Those that take minutes there run only with ETMF_SLOW_TESTS=1.
+# perf's own tests of CoreSight, unchanged, under our "perf test" on $board. Unlike the other
+# suites, they decode in the guest.
 
 # shellcheck source=tools/testing/selftests/etmflow/board/board.sh
 source "$(dirname "${BASH_SOURCE[0]}")/board.sh"
 
-tests=("ASM Pure Loop" "Memcpy 16k")
-slow_tests=("Check Arm CoreSight" "Thread Loop 10" "Thread Loop 2" "Unroll Loop")
-[[ -z ${ETMF_SLOW_TESTS:-} ]] || tests+=("${slow_tests[@]}")
+tests=("Check Arm CoreSight" "ASM Pure Loop" "Memcpy 16k" "Thread Loop 10" "Thread Loop 2"
+	"Unroll Loop")
+
+# A later Linux 6.12 may bring more.
+none_is_left_out()
+{
+	expect_equal "$(grep -c CoreSight "$results/list")" "${#tests[@]}"
+}
 
 perf_test_passes()
 {
@@ -28,6 +33,7 @@ exec /bin/grep "$@"
 GREP
 chmod +x /usr/bin/grep
 END
+	echo 'perf test list > /out/list 2>&1'
 	printf 'for name in %s; do\n' "${tests[*]@Q}"
 	# shellcheck disable=SC2016 # $name is for the guest
 	echo 'perf test -vv "$name" > "/out/$name.log" 2>&1; done'
@@ -40,4 +46,5 @@ boot upstream --slow 1 --append lockdep.prove_locking=0 --timeout "${ETMF_TIMEOU
 for name in "${tests[@]}"; do
 	tap_test perf_test_passes "$name"
 done
+tap_test none_is_left_out
 tap_done
