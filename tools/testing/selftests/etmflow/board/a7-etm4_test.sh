@@ -29,5 +29,7 @@ done
 tap_test across_exec is_tail system --per-cpu --tid-shift 8
 tap_test is_whole_snapshot wrapped 32
 tap_test is_tail kernel
-tap_test unpatched_perf_agrees thread
+for name in thread snapshot start-stop; do
+	tap_test unpatched_perf_agrees "$name"
+done
 tap_done

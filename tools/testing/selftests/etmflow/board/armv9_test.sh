@@ -49,13 +49,15 @@ record snapshot -N -e cs_etm//u --per-thread --snapshot=e busy
 record wrapped -N -e cs_etm//u --per-thread -m,32K --snapshot=e busy 3000
 record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
 record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
+record start-stop -N -e cs_etm//u --per-thread \
+	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
 record faults -N -e cs_etm/timestamp/u -e page-faults/period=1/u busy
 record kernel -e cs_etm// --kcore -m,16M busy 32
 # The unpatched perf refuses a thread that has used two TRBEs.
 taskset -p 1 $$ > /dev/null
 record thread -N -e cs_etm//u --per-thread busy
 END
-for name in thread roaming snapshot; do
+for name in thread roaming snapshot start-stop; do
 	tap_test is_exact "$name"
 done
 for name in cpu system options range kernel; do

@@ -6,7 +6,7 @@ board=juno
 source "$(dirname "$0")/board.sh"
 
 boot large << 'END'
-record etr-thread -e cs_etm/@tmc_etr0/u --per-thread busy 100 roam
+record tmc_etr0-thread -e cs_etm/@tmc_etr0/u --per-thread busy 100 roam
 for sink in tmc_etf0 etb0; do
 	record $sink-thread -N -e cs_etm/@$sink/u --per-thread busy
 done
@@ -14,30 +14,31 @@ for sink in tmc_etr0 tmc_etf0 etb0; do
 	record $sink-cpu -N -e cs_etm/@$sink/u busy 100 roam
 	record $sink-system -N -e cs_etm/@$sink/u -a busy
 	record $sink-snapshot -N -e cs_etm/@$sink/u --per-thread --snapshot=e busy
+	record $sink-range -N -e cs_etm/@$sink/u --filter 'filter leaf @ /usr/bin/busy' busy 400
+	record $sink-start-stop -N -e cs_etm/@$sink/u --per-thread \
+		--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
+	record $sink-kernel -e cs_etm/@$sink/ --per-thread --kcore -m,16M busy 32
 done
 record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
 record broadcast -N -e cs_etm/branch_broadcast/u --per-thread busy
-record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
-record start-stop -N -e cs_etm//u --per-thread \
-	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
-record kernel -e cs_etm// --per-thread --kcore -m,16M busy 32
 # The unpatched perf takes one CPU's AUX buffer after the other, though each has trace of both.
 taskset -p 1 $$ > /dev/null
 record one-cpu -N -e cs_etm//u busy
 END
-for name in etr-thread {tmc_etf0,etb0}-thread {tmc_etr0,tmc_etf0,etb0}-snapshot broadcast start-stop; do
+for name in {tmc_etr0,tmc_etf0,etb0}-{thread,snapshot,start-stop} broadcast; do
 	tap_test is_exact "$name"
+	tap_test unpatched_perf_agrees "$name"
 done
-for name in {tmc_etr0,tmc_etf0,etb0}-cpu options range; do
+for name in {tmc_etr0,tmc_etf0,etb0}-{cpu,range} options; do
 	tap_test is_exact "$name" --per-cpu --tid-shift 0
 done
 for name in {tmc_etr0,tmc_etf0,etb0}-system; do
 	tap_test across_exec is_exact "$name" --per-cpu --tid-shift 0
 done
-tap_test is_exact kernel
-for name in etr-thread {tmc_etf0,etb0}-thread broadcast; do
-	tap_test unpatched_perf_agrees "$name"
-done
+tap_test is_exact tmc_etr0-kernel
+tap_test is_exact tmc_etf0-kernel
+# The kernel's trace wraps the ETB.
+tap_test is_tail etb0-kernel
 tap_test unpatched_perf_agrees one-cpu --per-cpu
 
 boot small --model etf-size=16K --model etb-size=8K --model etr-sg=on << 'END'

@@ -37,13 +37,14 @@ done
 tap_test is_exact mixed
 tap_test is_exact cpu --per-cpu
 tap_test is_tail system --per-cpu
+# The unpatched perf never tells OpenCSD that a PTM has a return stack.
 for unit in etm ptm; do
 	for name in thread options snapshot; do
 		tap_test is_exact "$unit-$name"
+		[[ $unit-$name == ptm-options ]] || tap_test unpatched_perf_agrees "$unit-$name"
 	done
 	tap_test is_whole_snapshot "$unit-wrapped" 64
 	tap_test is_tail "$unit-kernel"
-	tap_test unpatched_perf_agrees "$unit-thread"
 	tap_test report_has_libraries_and_symbols "$unit-uname"
 done
 tap_done
