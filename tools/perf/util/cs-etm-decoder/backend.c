@@ -44,6 +44,9 @@ static int start_decoding(struct cs_etm_backend *etm, u64 until)
 	bool by_time = etm->itrace.instructions && etm->itrace.period &&
 		       etm->itrace.period_unit != ETMF_PERIOD_INSTRUCTIONS;
 
+	/* Counts need no cycles, but the times between two timestamps are rounded at each. */
+	if (etm->aggregate && !by_time)
+		etm->decode.cycles = false;
 	/* If nothing changed while the trace ran, counts need no order at all. */
 	if (etm->aggregate && until == ETMF_NEVER && !by_time)
 		etm->decode.order = ETMF_ORDER_ANY;

@@ -205,7 +205,7 @@ int cs_etm__read_options(struct cs_etm_backend *etm)
 		opts->timeless_decoding || !(etm->evsel->core.attr.config & BIT(ETM_OPT_TS));
 	etm->decode.order = ETMF_ORDER_TIME;
 	etm->decode.timeless = etm->timeless;
-	etm->decode.cycles = !etm->aggregate && traces_cycles(etm);
+	etm->decode.cycles = traces_cycles(etm);
 	etm->decode.wants = wants_fragment;
 	etm->decode.wants_context = etm;
 	return 0;

@@ -123,6 +123,13 @@ record_twins()
 		"$interrupted; aux time=5000"
 }
 
+record_cycles()
+{
+	record "perf; unit etm4 contextid timestamps cycles; time-conv mult=1; $demo" \
+		"itrace-start time=1000; sync main id=100 threshold=1; timestamp 1100; repeat 20" \
+		"repeat 7; $calls; atoms E; cycles 18; end; timestamp +103; end; aux time=9000"
+}
+
 # aggregation_changes_nothing RECORDING COMMAND [OPTION...]
 aggregation_changes_nothing()
 {
@@ -519,6 +526,7 @@ tap_test aggregation_changes_nothing user report -n --sort sym,srcline
 tap_test aggregation_changes_nothing processes report -n --itrace=i3i --show-total-period \
 	--sort comm,pid,dso,sym,symoff
 tap_test aggregation_changes_nothing processes report -n --itrace=i20ns --show-total-period
+tap_test aggregation_changes_nothing cycles report -n --itrace=i5ns --sort sym,symoff
 tap_test aggregation_changes_nothing twins report -n --itrace=bi2i --sort cpu,sym
 tap_test aggregation_changes_nothing kernel report -n --itrace=i2i --showcpuutilization
 tap_test aggregation_changes_nothing user annotate -n --itrace=i2i \
