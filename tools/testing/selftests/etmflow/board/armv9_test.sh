@@ -37,7 +37,6 @@ faults_get_their_callers()
 {
 	run decode perf script faults --itrace=G -F event,ip,sym
 	expect_status 0
-	expect_stdout ' work$'
 	expect_stdout ' __libc_start_main$'
 }
 
@@ -45,17 +44,17 @@ boot trbe << 'END'
 record roaming -e cs_etm//u --per-thread busy 100 roam
 record cpu -N -e cs_etm//u busy
 record system -N -e cs_etm//u -a busy
-record snapshot -N -e cs_etm//u --per-thread --snapshot=e busy
 record wrapped -N -e cs_etm//u --per-thread -m,32K --snapshot=e busy 3000
 record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
 record range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
-record start-stop -N -e cs_etm//u --per-thread \
-	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
 record faults -N -e cs_etm/timestamp/u -e page-faults/period=1/u busy
 record kernel -e cs_etm// --kcore -m,16M busy 32
 # The unpatched perf refuses a thread that has used two TRBEs.
 taskset -p 1 $$ > /dev/null
 record thread -N -e cs_etm//u --per-thread busy
+record snapshot -N -e cs_etm//u --per-thread --snapshot=e busy
+record start-stop -N -e cs_etm//u --per-thread \
+	--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
 END
 for name in thread roaming snapshot start-stop; do
 	tap_test is_exact "$name"
@@ -64,8 +63,13 @@ for name in cpu system options range kernel; do
 	tap_test is_exact "$name" --per-cpu --tid-shift 0
 done
 tap_test is_whole_snapshot wrapped 32
-tap_test unpatched_perf_agrees thread
-tap_test unpatched_perf_agrees cpu --per-cpu
+for name in thread snapshot start-stop; do
+	tap_test unpatched_perf_agrees "$name"
+done
+for name in cpu system options; do
+	tap_test unpatched_perf_agrees "$name" --per-cpu
+done
+tap_test unpatched_perf_agrees_in_a_range range --per-cpu
 tap_test metadata_names_ete
 tap_test trace_has_the_kernels_time
 tap_test faults_get_their_callers

@@ -17,6 +17,8 @@ for sink in tmc_etr0 tmc_etf0 etb0; do
 	record $sink-range -N -e cs_etm/@$sink/u --filter 'filter leaf @ /usr/bin/busy' busy 400
 	record $sink-start-stop -N -e cs_etm/@$sink/u --per-thread \
 		--filter 'start work @ /usr/bin/busy, stop take_signal @ /usr/bin/busy' busy
+done
+for sink in tmc_etr0 tmc_etf0; do
 	record $sink-kernel -e cs_etm/@$sink/ --per-thread --kcore -m,16M busy 32
 done
 record options -N -e cs_etm/retstack,cycacc,timestamp/u busy
@@ -24,6 +26,8 @@ record broadcast -N -e cs_etm/branch_broadcast/u --per-thread busy
 # The unpatched perf takes one CPU's AUX buffer after the other, though each has trace of both.
 taskset -p 1 $$ > /dev/null
 record one-cpu -N -e cs_etm//u busy
+record one-cpu-options -N -e cs_etm/retstack,cycacc,timestamp/u busy
+record one-cpu-range -N -e cs_etm//u --filter 'filter leaf @ /usr/bin/busy' busy 400
 END
 for name in {tmc_etr0,tmc_etf0,etb0}-{thread,snapshot,start-stop} broadcast; do
 	tap_test is_exact "$name"
@@ -37,9 +41,15 @@ for name in {tmc_etr0,tmc_etf0,etb0}-system; do
 done
 tap_test is_exact tmc_etr0-kernel
 tap_test is_exact tmc_etf0-kernel
-# The kernel's trace wraps the ETB.
-tap_test is_tail etb0-kernel
 tap_test unpatched_perf_agrees one-cpu --per-cpu
+tap_test unpatched_perf_agrees one-cpu-options --per-cpu
+tap_test unpatched_perf_agrees_in_a_range one-cpu-range --per-cpu
+
+# Linux clears an ETB word by word, so the other boots have a small one.
+boot large-etb --model etb-size=2M << 'END'
+record etb0-kernel -e cs_etm/@etb0/ --per-thread --kcore -m,16M busy 32
+END
+tap_test is_exact etb0-kernel
 
 boot small --model etf-size=16K --model etb-size=8K --model etr-sg=on << 'END'
 record scatter-gather -e cs_etm/@tmc_etr0/u busy

@@ -10,6 +10,7 @@ set -o pipefail
 ETM=0x0b000000 FUNNEL=0x0b010000 ETF=0x0b011000 REPLICATOR=0x0b012000 ETR=0x0b013000
 GPIO=0x0b020000 BUFFER=0x42000000 ID=0x10
 TRBLIMITR=0xc4d8 TRBPTR=0xc4d9 TRBBASER=0xc4da TRBSR=0xc4db TRFCR_EL2=0xe091
+CONTEXTIDR_EL1=0xc681 CONTEXTIDR_EL2=0xe681
 BROADCAST=0x8 CYCLES=0x10 TIMESTAMPS=0x800 RETURN_STACK=0x1000
 
 qemu=$(tools/testing/coresight/qemu/build-qemu) || exit
@@ -213,6 +214,25 @@ a_range_is_included()
 	expect_equal "$(calls first_mark) $(calls recurse)" '0 0'
 }
 
+# QEMU tells of the arithmetic that begins leaf() in one call.
+a_range_begins_within_arithmetic()
+{
+	local second
+
+	use juno
+	second=$(($(symbol leaf) + 4))
+	filtered 0x400 "$second" 0x408 "$(last_byte leaf)" 0x84 1
+	expect_equal "$(awk '$4 == "on" { print $6 }' truth | sort -u)" "$(printf %x "$second")"
+}
+
+an_instruction_takes_a_cycle()
+{
+	etm4_is_exact juno "$CYCLES"
+	run etmflow script -i trace --image firmware --protocol etm4 "${registers[@]}" \
+		--itrace=b -F ip,ipc
+	expect_equal "$(grep -o 'IPC: [0-9.]*' "$out" | sort -u)" 'IPC: 1.00'
+}
+
 a_range_is_excluded()
 {
 	use "$1"
@@ -245,6 +265,36 @@ a_counter_and_the_sequencer_start_trace()
 			0x160 60 0x150 2 0x100 3 0x80 0x204
 	fi
 	expect_equal "$(calls second_mark)" 41
+}
+
+# a_single_shot_counts TRCSSCCR0 CALLS: as above, but it fires again only if it rearms itself.
+a_single_shot_counts()
+{
+	use juno
+	start_path
+	trace_etm4 0 0x400 "$(symbol first_mark)" 0x280 "$1" 0x208 0x30001 0x20c 0x20001 \
+		0x210 0x20020 0x160 60 0x150 2 0x100 3 0x80 0x204
+	get "$(trc 0x2a0)"
+	go
+	expect_equal "${values[0]} $(calls second_mark)" "80000001 $2"
+}
+
+# context_selects BOARD CALLS [OFFSET VALUE]...: on arm64 the context id is 0x1234, and on armv9
+# the VMID is 0x56. Otherwise they are 0.
+context_selects()
+{
+	use "$1"
+	start_path
+	[[ $board == tc2 ]] || put "$CONTEXTIDR_EL1" 0x1234
+	[[ $board != armv9 ]] || { put "$CONTEXTIDR_EL2" 0x56 && put "$TRFCR_EL2" 0xa; }
+	if [[ $board == tc2 ]]; then
+		trace_etm3 0 "${@:3}"
+	else
+		trace_etm4 0 0x80 0x202 "${@:3}"
+	fi
+	go
+	expect_empty log
+	expect_equal "$(calls second_mark)" "$2"
 }
 
 # is_silent [OFFSET VALUE]...
@@ -471,7 +521,19 @@ for board in juno armv9 a7-etm4 tc2; do
 done
 tap_test is_silent 0x80 0x200201 # EL1 is excluded
 tap_test is_silent 0x300 1 # the OS lock
-tap_test is_silent 0x208 0x60001 0x600 7 0x80 0x202 # another context id
+tap_test a_range_begins_within_arithmetic
+tap_test an_instruction_takes_a_cycle
+tap_test a_single_shot_counts 0x1 0
+tap_test a_single_shot_counts 0x1000001 41
+tap_test context_selects juno 100 0x208 0x60001 0x600 0x1234
+tap_test context_selects juno 0 0x208 0x60001 0x600 0x1200
+tap_test context_selects juno 100 0x208 0x60001 0x600 0x1200 0x680 1 # the low byte is masked
+tap_test context_selects armv9 100 0x208 0x70001 0x640 0x56 # the VMID
+tap_test context_selects armv9 0 0x208 0x70001 0x640 0x57
+tap_test context_selects tc2 100 0x20 0x58 0x1b0 7 0x1bc 7 # the context id, masked
+tap_test context_selects tc2 0 0x20 0x58 0x1b0 7
+tap_test context_selects tc2 100 0x20 0x5b 0x240 0 # the VMID
+tap_test context_selects tc2 0 0x20 0x5b 0x240 7
 tap_test syncs_every 256 8 0
 tap_test syncs_every 1024 10 0
 tap_test syncs_every 512 0 9

@@ -35,6 +35,7 @@ for name in mixed cpu; do
 	tap_test ran_on_both_cpus "$name"
 done
 tap_test is_exact mixed
+tap_test unpatched_perf_agrees mixed
 tap_test is_exact cpu --per-cpu
 tap_test is_tail system --per-cpu
 # The unpatched perf never tells OpenCSD that a PTM has a return stack.
