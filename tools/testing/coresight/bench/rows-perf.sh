@@ -81,3 +81,17 @@ row_perf_script()
 {
 	against_unpatched_perf 1.5 script --itrace=b
 }
+
+define_row perf-period "interp-etm4 system" \
+	"our $(literal perf report --itrace=i20i) against the unpatched one."
+row_perf_period()
+{
+	against_unpatched_perf 20 report --itrace=i20i --stdio
+}
+
+define_row perf-dump "interp-etm4 system" \
+	"our $(literal perf report -D) against the unpatched one."
+row_perf_dump()
+{
+	against_unpatched_perf 1.5 report -D
+}
