@@ -10,10 +10,11 @@ source "$(dirname "${BASH_SOURCE[0]}")/board.sh"
 tests=("Check Arm CoreSight" "ASM Pure Loop" "Memcpy 16k" "Thread Loop 10" "Thread Loop 2"
 	"Unroll Loop")
 
-# A later Linux 6.12 may bring more.
+# A later Linux 6.12 may bring more. "CoreSight decoding" is ours, and needs no board.
 none_is_left_out()
 {
-	expect_equal "$(grep -c CoreSight "$results/list")" "${#tests[@]}"
+	expect_equal "$(grep CoreSight "$results/list" | grep -vc 'CoreSight decoding')" \
+		"${#tests[@]}"
 }
 
 perf_test_passes()
