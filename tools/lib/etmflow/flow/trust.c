@@ -6,9 +6,9 @@
 #include "flow/memo.h"
 #include "flow/trust.h"
 
-/* A mismatch takes back the log to this agreement, counted from the end. */
+/* A mismatch takes back so many agreements, but nothing before the last sync but one. */
 #define AGREEMENTS_HELD 3
-/* They are looked for in so many words. A tight loop has too few, and is held from a sync. */
+/* While all is well they are looked for in so many words. It does no harm to hold more. */
 #define WORDS_SEARCHED 256
 /* A tight loop has few places. This many agreements do instead, doubled for each mismatch. */
 #define AGREEMENTS_TO_TRUST 64U
@@ -123,16 +123,19 @@ static void weigh(struct etmf_trust *trust, u64 end)
 	trust->weighed = max_u64(trust->weighed, end);
 }
 
-/* The position after the last agreement that a mismatch at @end would leave standing. */
-static u64 last_good_position(const struct etmf_trust *trust, u64 end)
+/*
+ * The position after the last agreement that a mismatch at @end would leave standing; or an
+ * earlier one, if that is not within @nr_words. How many words a packet logs depends on the path.
+ */
+static u64 last_good_position(const struct etmf_trust *trust, u64 end, u64 nr_words)
 {
-	u64 first = max_u64(trust->log->released, end - min_u64(end, WORDS_SEARCHED));
+	u64 first = max_u64(trust->log->released, min_u64(end, trust->syncs[1]));
 	unsigned int seen = 0;
 
-	for (; end > first; end--)
+	for (; end > first && nr_words; end--, nr_words--)
 		if (agrees(trust, end - 1) && ++seen == AGREEMENTS_HELD)
 			return end;
-	return max_u64(trust->log->released, min_u64(end, trust->syncs[1]));
+	return first;
 }
 
 /* Empties the doubted image's runs in a part of the log, with a gap wherever some were. */
@@ -184,7 +187,7 @@ static void open_doubt(struct etmf_trust *trust, struct etmf_doubt *doubt)
 {
 	if (doubt->open)
 		return;
-	doubt->first_held = last_good_position(trust, etmf_log__end(trust->log));
+	doubt->first_held = last_good_position(trust, etmf_log__end(trust->log), UINT64_MAX);
 	doubt->open = true;
 	trust->nr_open++;
 }
@@ -281,7 +284,7 @@ u64 etmf_trust__limit(struct etmf_trust *trust, u64 end)
 	weigh(trust, end);
 	etmf_array__for_each(doubt, &trust->doubts)
 		limit = min_u64(limit, doubt->first_held);
-	return min_u64(limit, last_good_position(trust, end));
+	return min_u64(limit, last_good_position(trust, end, WORDS_SEARCHED));
 }
 
 static bool passes_at_end(const struct etmf_doubt *doubt)
