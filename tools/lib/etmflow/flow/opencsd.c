@@ -207,6 +207,9 @@ struct etmf_decoder *etmf_opencsd_decoder__new(struct etmf_walker *walker)
 		return NULL;
 	if (walker->env->checks)
 		flags |= CHECK_FLAGS;
+	/* Left to recover from an empty return stack, OpenCSD goes on with elements it has freed. */
+	if (walker->unit->return_stack && walker->unit->protocol >= ETMF_PROTOCOL_ETM4)
+		flags |= OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
 	decoder->base = (struct etmf_decoder){
 		.walker = walker, .feed = feed, .stop = stop, .free = free_decoder
 	};
