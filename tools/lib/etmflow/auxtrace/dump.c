@@ -64,17 +64,17 @@ static void write_lines(struct dump *dump)
 
 static char *put_columns(char *to, u64 offset, int id, const u8 *bytes, size_t size)
 {
+	size_t i = 0;
+
 	to = stpcpy(etmf_put_number(to, offset, ETMF_HEX, 8, '0'), "  ");
 	to = id == ETMF_ID_NOT_YET_KNOWN ? stpcpy(to, "--") :
 					   etmf_put_number(to, id, ETMF_HEX, 2, '0');
-	size = min_u64(size, ETMF_MAX_PACKET);
-	memset(to, ' ', 2 + 3 * ETMF_MAX_PACKET + 1);
-	to += 2;
-	for (size_t i = 0; i < size; i++) {
+	to = memset(stpcpy(to, "  "), ' ', 3 * ETMF_MAX_PACKET + 1);
+	for (; i < size && i < ETMF_MAX_PACKET; i++) {
 		to[3 * i] = ETMF_HEX[bytes[i] >> 4];
 		to[3 * i + 1] = ETMF_HEX[bytes[i] & 0xf];
 	}
-	return to + max_u64(3 * size, BYTES_COLUMN) + 1;
+	return to + max_u64(3 * i, BYTES_COLUMN) + 1;
 }
 
 /* Returns where the rest of the line goes. */
@@ -163,13 +163,12 @@ static char *begin_packet(struct stream *stream, size_t size, bool is_bad)
 static bool list_packet(struct stream *stream, const u8 *bytes)
 {
 	struct dump *dump = stream->dump;
-	struct atoms_text *known = NULL;
+	bool is_atoms = *bytes >= ETMF_FIRST_ATOM_HEADER;
+	struct atoms_text *known = &dump->atoms[*bytes % ARRAY_SIZE(dump->atoms)];
 	struct etmf_packet packet;
 	char *to, *end;
 
-	if (*bytes >= ETMF_FIRST_ATOM_HEADER)
-		known = &dump->atoms[*bytes - ETMF_FIRST_ATOM_HEADER];
-	if (known && known->size) {
+	if (is_atoms && known->size) {
 		to = memcpy(begin_packet(stream, 1, false), known->text, sizeof(known->text));
 		end_line(dump, to + known->size);
 		return true;
@@ -182,7 +181,7 @@ static bool list_packet(struct stream *stream, const u8 *bytes)
 	end = dump->for_perf ?
 		      etmf_packet__describe_like_opencsd(&packet, bytes, &stream->parser, to) :
 		      etmf_packet__describe(&packet, &stream->parser, to);
-	if (known && end <= to + sizeof(known->text)) {
+	if (is_atoms && end <= to + sizeof(known->text)) {
 		known->size = end - to;
 		memcpy(known->text, to, known->size);
 	}
