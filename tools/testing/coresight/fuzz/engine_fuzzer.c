@@ -169,6 +169,22 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 	etmf_capture__release(&capture);
 }
 
+static bool lose_alike(const struct etmf_stats *memoised, const struct etmf_stats *plain,
+		       const struct etmf_unit *unit)
+{
+	/* Withheld runs are turned back into bytes, which the two paths share out differently. */
+	if (plain->lost_bytes[ETMF_GAP_WRONG_IMAGE] || plain->lost_bytes[ETMF_GAP_UNKNOWN_PATH])
+		return true;
+	for (int cause = 0; cause < ETMF_GAP_SLOTS; cause++) {
+		/* A gap after a return can split a packet, whose byte the hot loop calls decoded. */
+		u64 split = unit->return_stack ? plain->gaps[cause] : 0;
+
+		if (plain->lost_bytes[cause] - memoised->lost_bytes[cause] > split)
+			return false;
+	}
+	return true;
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct result memoised = {}, plain = {}, one = {}, two = {};
@@ -194,10 +210,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	decode(&machine, setup.flags, data + header_size, size - header_size, PLAIN, &plain);
 	fuzz_require(!memcmp(memoised.hashes, plain.hashes, sizeof(plain.hashes)));
 	fuzz_require(!memcmp(memoised.stats.gaps, plain.stats.gaps, sizeof(plain.stats.gaps)));
-	/* Withheld runs are turned back into bytes, which the two paths share out differently. */
-	fuzz_require(plain.stats.lost_bytes[ETMF_GAP_WRONG_IMAGE] ||
-		     plain.stats.lost_bytes[ETMF_GAP_UNKNOWN_PATH] ||
-		     !memcmp(&memoised.stats, &plain.stats, sizeof(plain.stats)));
+	fuzz_require(lose_alike(&memoised.stats, &plain.stats, &machine.sources[0].unit));
 	if (!uses_opencsd(&machine, setup.flags)) {
 		decode(&machine, setup.flags, data + header_size, size - header_size, IN_PIECES,
 		       &one);
