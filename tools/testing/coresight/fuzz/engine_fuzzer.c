@@ -200,6 +200,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (header_size > size || !add_sources(&machine, &setup))
 		return 0;
 
+	/* OpenCSD crashes if damaged trace commits a Q element before its address has come. */
+	if (machine.sources[0].unit.max_speculation)
+		setup.flags &= ~SETUP_OPENCSD;
+
 	/* A copy, so that a read past its end is seen. */
 	code = malloc(setup.code_size ?: 1);
 	fuzz_require(code);
