@@ -74,6 +74,10 @@ static int lane_for(void *context, u8 slot, struct etmf_lane **lane)
 
 	if (assignment->only_source && source != assignment->only_source)
 		return 0;
+	/* A lane may be wanted for a loss at the fragment's end, a step that cannot be undone. */
+	if (assignment->start &&
+	    segment->reader.deformatter.position == segment->reader.fragment.size)
+		return -ERANGE;
 	/* This source may be in mid-flow too: join later, or leave the rest to the reader. */
 	if (assignment->start && segment->joined) {
 		if (segment->reader.reached - assignment->start >
