@@ -169,6 +169,17 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 	etmf_capture__release(&capture);
 }
 
+/* Its ETMv4 decoder reads freed memory after a commit, cancel or mispredict that is out of place. */
+static bool may_crash_opencsd(struct machine *machine, u8 flags, const u8 *trace, size_t size)
+{
+	struct result native = {};
+
+	if (uses_opencsd(machine, 0))
+		return false;
+	decode(machine, flags & ~SETUP_OPENCSD, trace, size, MEMOISED, &native);
+	return machine->sources[0].unit.max_speculation || native.stats.gaps[ETMF_GAP_BAD_PACKET];
+}
+
 static bool lose_alike(const struct etmf_stats *memoised, const struct etmf_stats *plain,
 		       const struct etmf_unit *unit)
 {
@@ -200,16 +211,15 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (header_size > size || !add_sources(&machine, &setup))
 		return 0;
 
-	/* OpenCSD crashes if damaged trace commits a Q element before its address has come. */
-	if (machine.sources[0].unit.max_speculation)
-		setup.flags &= ~SETUP_OPENCSD;
-
 	/* A copy, so that a read past its end is seen. */
 	code = malloc(setup.code_size ?: 1);
 	fuzz_require(code);
 	memcpy(code, data + sizeof(setup), setup.code_size);
 	map_code(&machine, code, setup.code_size);
 
+	if (setup.flags & SETUP_OPENCSD &&
+	    may_crash_opencsd(&machine, setup.flags, data + header_size, size - header_size))
+		setup.flags &= ~SETUP_OPENCSD;
 	decode(&machine, setup.flags, data + header_size, size - header_size, MEMOISED, &memoised);
 	decode(&machine, setup.flags, data + header_size, size - header_size, PLAIN, &plain);
 	fuzz_require(!memcmp(memoised.hashes, plain.hashes, sizeof(plain.hashes)));
