@@ -66,7 +66,8 @@ tap_test is_whole_snapshot wrapped 32
 for name in thread snapshot start-stop; do
 	tap_test unpatched_perf_agrees "$name"
 done
-for name in cpu system options; do
+# Not "system": it decodes what ran before an exec with the mappings from after it.
+for name in cpu options; do
 	tap_test unpatched_perf_agrees "$name" --per-cpu
 done
 tap_test unpatched_perf_agrees_in_a_range range --per-cpu
