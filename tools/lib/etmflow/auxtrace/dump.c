@@ -84,9 +84,8 @@ static char *begin_line(struct dump *dump, size_t position, int id, const u8 *by
 
 	if (!dump->for_perf)
 		return put_columns(to, dump->fragment->file_offset + position, id, bytes, size);
-	to = etmf_put_number(stpcpy(to, "\tIdx:"), position, ETMF_DECIMAL, 0, 0);
-	to = etmf_put_number(stpcpy(to, "; ID:"), id == ETMF_ID_NOT_YET_KNOWN ? 0 : id, ETMF_HEX, 0,
-			     0);
+	to = etmf_put_decimal(to, "\tIdx:", position);
+	to = etmf_put_hex(to, "; ID:", id == ETMF_ID_NOT_YET_KNOWN ? 0 : id);
 	return stpcpy(to, ";\t");
 }
 

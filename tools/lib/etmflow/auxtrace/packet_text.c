@@ -87,21 +87,11 @@ static char *put_trace_info(const struct etmf_packet *packet, const struct etmf_
 	return packet->in_transaction ? stpcpy(to, " in a transaction") : to;
 }
 
-static char *put_decimal(const char *before, u64 value, char *to)
-{
-	return etmf_put_number(stpcpy(to, before), value, ETMF_DECIMAL, 0, 0);
-}
-
-static char *put_hex(const char *before, u64 value, char *to)
-{
-	return etmf_put_number(stpcpy(to, before), value, ETMF_HEX, 0, 0);
-}
-
 static char *put_count(const struct etmf_packet *packet, const char *unit, char *to)
 {
 	if (!packet->has_count)
 		return stpcpy(to, " unknown");
-	return stpcpy(put_decimal(" ", packet->count, to), unit);
+	return stpcpy(etmf_put_decimal(to, " ", packet->count), unit);
 }
 
 static char *put_fields(const struct etmf_packet *packet, const struct etmf_parser *parser,
@@ -119,22 +109,22 @@ static char *put_fields(const struct etmf_packet *packet, const struct etmf_pars
 	case ETMF_PACKET_EXCEPTION:
 		return put_exception(packet, parser->unit, to);
 	case ETMF_PACKET_TIMESTAMP:
-		to = put_decimal(" ", packet->value, to);
-		return packet->has_count ? put_decimal(" cycles ", packet->count, to) : to;
+		to = etmf_put_decimal(to, " ", packet->value);
+		return packet->has_count ? etmf_put_decimal(to, " cycles ", packet->count) : to;
 	case ETMF_PACKET_CYCLES:
 		to = put_count(packet, "", to);
 		if (packet->elements && parser->unit->max_speculation)
-			to = put_decimal(" commit ", packet->elements, to);
+			to = etmf_put_decimal(to, " commit ", packet->elements);
 		return to;
 	case ETMF_PACKET_COMMIT:
-		return put_decimal(" ", packet->elements, to);
+		return etmf_put_decimal(to, " ", packet->elements);
 	case ETMF_PACKET_CANCEL:
 		return put_cancel(packet, to);
 	case ETMF_PACKET_TRANSACTION:
 		return stpcpy(to, transactions[packet->value]);
 	case ETMF_PACKET_EVENT:
 	case ETMF_PACKET_INSTRUMENTATION:
-		return put_hex(" 0x", packet->value, to);
+		return etmf_put_hex(to, " 0x", packet->value);
 	default:
 		return to;
 	}
@@ -155,7 +145,7 @@ char *etmf_packet__describe(const struct etmf_packet *packet, const struct etmf_
 		return to;
 	to = put_fields(packet, parser, to);
 	if (shows_address(packet)) {
-		to = put_hex(" 0x", packet->address & ~(u64)1, to);
+		to = etmf_put_hex(to, " 0x", packet->address & ~(u64)1);
 		if (packet->address & 1)
 			to = stpcpy(to, " T32");
 	}
@@ -188,8 +178,8 @@ char *etmf_packet__describe_like_opencsd(const struct etmf_packet *packet, const
 	if (packet->type == ETMF_PACKET_BAD)
 		return to;
 	if (packet->type == ETMF_PACKET_TIMESTAMP) {
-		to = put_hex("; Updated val = 0x", packet->value, to);
-		return packet->has_count ? put_hex("; CC=0x", packet->count, to) : to;
+		to = etmf_put_hex(to, "; Updated val = 0x", packet->value);
+		return packet->has_count ? etmf_put_hex(to, "; CC=0x", packet->count) : to;
 	}
 	if (packet->type == ETMF_PACKET_ATOMS)
 		*to++ = ';';

@@ -29,4 +29,15 @@ static always_inline char *etmf_put_number(char *to, u64 value, const char *alph
 	return end;
 }
 
+/* These write the text @before, and then the number with no padding. */
+static always_inline char *etmf_put_decimal(char *to, const char *before, u64 value)
+{
+	return etmf_put_number(stpcpy(to, before), value, ETMF_DECIMAL, 0, 0);
+}
+
+static always_inline char *etmf_put_hex(char *to, const char *before, u64 value)
+{
+	return etmf_put_number(stpcpy(to, before), value, ETMF_HEX, 0, 0);
+}
+
 #endif /* ETMF_CORE_NUMBER_H */
