@@ -111,14 +111,13 @@ ran_on_both_cpus()
 unpatched_perf_agrees()
 {
 	compare perf-unpatched Zb "$@" --unpatched
-	((equal * 10 >= all * 9)) || fail "more was lost than its faults explain"
+	(((equal + ${excused:-0}) * 10 >= all * 9)) || fail "more was lost than its faults explain"
 }
 
 # It gives no target to a branch that leaves the filter's range, as each return from leaf() does.
 unpatched_perf_agrees_in_a_range()
 {
-	local returns=$((4 * 400))
+	local excused=$((4 * 400))
 
-	compare perf-unpatched Zb "$@" --unpatched
-	(((equal + returns) * 10 >= all * 9)) || fail "more was lost than its faults explain"
+	unpatched_perf_agrees "$@"
 }

@@ -192,15 +192,21 @@ etm3_is_exact()
 	truth_is_whole
 }
 
-# filtered [OFFSET VALUE]...
-filtered()
+# trace_with_no_options [OFFSET VALUE]...
+trace_with_no_options()
 {
-	start_path
 	if [[ $board == tc2 ]]; then
 		trace_etm3 0 "$@"
 	else
 		trace_etm4 0 "$@"
 	fi
+}
+
+# filtered [OFFSET VALUE]...
+filtered()
+{
+	start_path
+	trace_with_no_options "$@"
 	save_path
 	go
 	decodes_to_truth
@@ -287,11 +293,7 @@ context_selects()
 	start_path
 	[[ $board == tc2 ]] || put "$CONTEXTIDR_EL1" 0x1234
 	[[ $board != armv9 ]] || { put "$CONTEXTIDR_EL2" 0x56 && put "$TRFCR_EL2" 0xa; }
-	if [[ $board == tc2 ]]; then
-		trace_etm3 0 "${@:3}"
-	else
-		trace_etm4 0 0x80 0x202 "${@:3}"
-	fi
+	trace_with_no_options "${@:3}"
 	go
 	expect_empty log
 	expect_equal "$(calls second_mark)" "$2"
@@ -521,15 +523,16 @@ for board in juno armv9 a7-etm4 tc2; do
 done
 tap_test is_silent 0x80 0x200201 # EL1 is excluded
 tap_test is_silent 0x300 1 # the OS lock
+tap_test is_silent 0x208 0x60001 0x600 7 0x80 0x202 # another context id
 tap_test a_range_begins_within_arithmetic
 tap_test an_instruction_takes_a_cycle
 tap_test a_single_shot_counts 0x1 0
 tap_test a_single_shot_counts 0x1000001 41
-tap_test context_selects juno 100 0x208 0x60001 0x600 0x1234
-tap_test context_selects juno 0 0x208 0x60001 0x600 0x1200
-tap_test context_selects juno 100 0x208 0x60001 0x600 0x1200 0x680 1 # the low byte is masked
-tap_test context_selects armv9 100 0x208 0x70001 0x640 0x56 # the VMID
-tap_test context_selects armv9 0 0x208 0x70001 0x640 0x57
+tap_test context_selects juno 100 0x80 0x202 0x208 0x60001 0x600 0x1234
+tap_test context_selects juno 0 0x80 0x202 0x208 0x60001 0x600 0x1200
+tap_test context_selects juno 100 0x80 0x202 0x208 0x60001 0x600 0x1200 0x680 1 # a masked byte
+tap_test context_selects armv9 100 0x80 0x202 0x208 0x70001 0x640 0x56 # the VMID
+tap_test context_selects armv9 0 0x80 0x202 0x208 0x70001 0x640 0x57
 tap_test context_selects tc2 100 0x20 0x58 0x1b0 7 0x1bc 7 # the context id, masked
 tap_test context_selects tc2 0 0x20 0x58 0x1b0 7
 tap_test context_selects tc2 100 0x20 0x5b 0x240 0 # the VMID
