@@ -169,15 +169,17 @@ static void decode(struct machine *machine, u8 flags, const u8 *trace, size_t si
 	etmf_capture__release(&capture);
 }
 
-/* Its ETMv4 decoder reads freed memory after a commit, cancel or mispredict that is out of place. */
+/* Its ETMv4 decoder can crash on a commit, cancel or mispredict that is out of place. */
 static bool may_crash_opencsd(struct machine *machine, u8 flags, const u8 *trace, size_t size)
 {
 	struct result native = {};
 
 	if (uses_opencsd(machine, 0))
 		return false;
+	if (machine->sources[0].unit.max_speculation)
+		return true;
 	decode(machine, flags & ~SETUP_OPENCSD, trace, size, MEMOISED, &native);
-	return machine->sources[0].unit.max_speculation || native.stats.gaps[ETMF_GAP_BAD_PACKET];
+	return native.stats.gaps[ETMF_GAP_BAD_PACKET];
 }
 
 static bool lose_alike(const struct etmf_stats *memoised, const struct etmf_stats *plain,
@@ -193,7 +195,7 @@ static bool lose_alike(const struct etmf_stats *memoised, const struct etmf_stat
 		if (plain->lost_bytes[cause] - memoised->lost_bytes[cause] > split)
 			return false;
 	}
-	return true;
+	return memoised->trace_bytes == plain->trace_bytes;
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
